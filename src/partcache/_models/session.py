@@ -44,6 +44,8 @@ class Session:
         return rows
 
     def _open(self) -> Any:
+        # Its official builds report usage over the network unless told otherwise before import.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
