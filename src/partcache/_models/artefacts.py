@@ -9,7 +9,7 @@ from pathlib import Path
 
 from partcache._models.sources import ModelError, combined_digest
 
-BUILDER_VERSION = 1
+BUILDER_VERSION = 2
 """Raise this whenever `compile/` would write something different."""
 
 GRAPH = "model.onnx"

@@ -16,14 +16,7 @@ Weights = Callable[[str], Array]
 """Gives a float32 tensor by its Hugging Face name."""
 
 _WEIGHTS = "weights.bin"
-_FUSED = {
-    "BiasGelu",
-    "DynamicQuantizeMatMul",
-    "FusedMatMul",
-    "Gelu",
-    "MultiHeadAttention",
-    "SkipLayerNormalization",
-}
+_FUSED = {"DynamicQuantizeMatMul", "FusedMatMul", "Gelu", "MultiHeadAttention"}
 # Without VNNI, x86 adds two uint8 × int8 products in 16 bits. 2 × 255 × 64 still fits.
 _WEIGHT_LIMIT = 64
 
@@ -55,7 +48,8 @@ class Graph:
 
     def add_and_norm(self, x: str, skip: str, weights: Weights, name: str, epsilon: float) -> str:
         gain, bias = weight_and_bias(weights, f"{name}.LayerNorm")
-        return self.op("SkipLayerNormalization", x, skip, gain, bias, epsilon=epsilon)
+        # The fused SkipLayerNormalization is several times slower on the CPU than these two.
+        return self.op("LayerNormalization", self.op("Add", x, skip), gain, bias, epsilon=epsilon)
 
     def finish_layer(
         self, x: str, attended: str, weights: Weights, layer: str, epsilon: float
