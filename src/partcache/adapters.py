@@ -1,0 +1,91 @@
+"""What framework adapters share."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Iterator
+from typing import Any, TypeVar
+
+from partcache._scope import Scope
+
+__all__ = ["apaced", "ascoped", "new_call_id", "paced", "scoped", "split_for_replay", "swap_ids"]
+
+T = TypeVar("T")
+
+_CHUNK_CHARS = 24
+_MAX_CHUNKS = 512
+_ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
+_ARGUMENT_FIELDS = ("args", "arguments", "input", "tool_kwargs")
+
+
+def split_for_replay(text: str) -> list[str]:
+    """Pieces of about 24 characters, longer for a very long text, whose chunks cost more."""
+    size = max(_CHUNK_CHARS, -(-len(text) // _MAX_CHUNKS))
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def paced(chunks: Iterator[T], pause: float) -> Iterator[T]:
+    """The chunks with `pause` seconds between them."""
+    for index, chunk in enumerate(chunks):
+        if index and pause:
+            time.sleep(pause)
+        yield chunk
+
+
+async def apaced(chunks: Iterator[T], pause: float) -> AsyncIterator[T]:
+    for index, chunk in enumerate(chunks):
+        if index:
+            await asyncio.sleep(pause)
+        yield chunk
+
+
+def scoped(stream: Iterator[T], scope: Scope) -> Iterator[T]:
+    """Advance a lazy stream in `scope`, without that scope reaching its consumer."""
+    try:
+        while True:
+            with scope.restored():
+                try:
+                    item = next(stream)
+                except StopIteration:
+                    return
+            yield item
+    finally:
+        if close := getattr(stream, "close", None):
+            close()
+
+
+async def ascoped(stream: AsyncIterator[T], scope: Scope) -> AsyncIterator[T]:
+    try:
+        while True:
+            with scope.restored():
+                try:
+                    item = await anext(stream)
+                except StopAsyncIteration:
+                    return
+            yield item
+    finally:
+        if close := getattr(stream, "aclose", None):
+            await close()
+
+
+def new_call_id(old: str) -> str:
+    """A tool-call id like the provider's own. Some accept only their prefix, or their length."""
+    prefix = old[: old.find("_") + 1]
+    return prefix + secrets.token_hex(16)[: max(9, len(old) - len(prefix))]
+
+
+def swap_ids(data: Any, new_ids: dict[str, str]) -> Any:
+    """A copy of JSON data with those ids replaced wherever a field holds an id.
+
+    Providers repeat a call's id in several places. Other text that equals one is left alone.
+    """
+    if isinstance(data, list):
+        return [swap_ids(item, new_ids) for item in data]
+    if isinstance(data, dict):
+        return {
+            key: new_ids.get(value, value)
+            if key in _ID_FIELDS and isinstance(value, str)
+            else (value if key in _ARGUMENT_FIELDS else swap_ids(value, new_ids))
+            for key, value in data.items()
+        }
+    return data

@@ -1,0 +1,37 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from partcache import SemanticCache
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _patient_and_offline():
+    """A busy machine must not turn a hit into a timeout, and tiktoken must download nothing."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ.keys() - {"PARTCACHE_HOME"}:
+            if name.startswith("PARTCACHE_") and not name.endswith(
+                ("EMBEDDER_PATH", "VERIFIER_PATH")
+            ):
+                patch.delenv(name)
+        patch.setenv("PARTCACHE_TIMEOUT", "30")
+        patch.setenv("PARTCACHE_TOKEN_ENCODING", "none")
+        yield
+
+
+@pytest.fixture
+def make_cache():
+    """Builds caches on the real models and store, and closes them after the test."""
+    caches = []
+
+    def make(**options):
+        caches.append(SemanticCache(**options))
+        return caches[-1]
+
+    yield make
+    for cache in caches:
+        cache.close()
