@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-_UNK, _CLS, _SEP = 100, 101, 102
+MARKERS = {"[UNK]": 100, "[CLS]": 101, "[SEP]": 102}
+_UNK, _CLS, _SEP = MARKERS.values()
 
 
 class MiniLM:

@@ -21,25 +21,18 @@ class Checkpoint:
         self._base = base
         self._changes: dict[str, Array] = {}
         self.adapter_metadata: dict[str, str] = {}
+        with _open(base) as file:
+            names = file.keys()
+            self._shapes = {name: tuple(file.get_slice(name).get_shape()) for name in names}
         if adapter is not None:
-            with _open(adapter) as file:
-                self._changes = {
-                    name: file.get_tensor(name).astype(np.float32) for name in list(file.keys())
-                }
-                self.adapter_metadata = file.metadata() or {}
-            self._check_adapter()
+            self._adapt(adapter)
 
     def __call__(self, name: str) -> Array:
         return np.concatenate(list(self.blocks(name)))
 
     def blocks(self, name: str) -> Iterator[Array]:
         """Yield a tensor's rows in blocks, so that the word table is never in memory whole."""
-        with _open(self._base) as file:
-            rows = (
-                len(self._changes[name])
-                if name in self._changes
-                else file.get_slice(name).get_shape()[0]
-            )
+        rows = self._shapes[name][0]
         for start in range(0, rows, _BLOCK_ROWS):
             yield self._rows(name, slice(start, min(start + _BLOCK_ROWS, rows)))
 
@@ -54,15 +47,32 @@ class Checkpoint:
             block = block + self._changes[f"{name}.lora_b"][rows] @ self._changes[f"{name}.lora_a"]
         return block
 
-    def _check_adapter(self) -> None:
-        with _open(self._base) as file:
-            known = set(file.keys())
-        for key in self._changes:
+    def _adapt(self, adapter: Path) -> None:
+        with _open(adapter) as file:
+            keys = file.keys()
+            self._changes = {key: file.get_tensor(key).astype(np.float32) for key in keys}
+            self.adapter_metadata = file.metadata() or {}
+        if "classifier.weight" in self._changes:
+            labels = len(self._changes["classifier.weight"])
+            self._shapes["classifier.weight"] = (labels, self._shapes["classifier.weight"][1])
+            self._shapes["classifier.bias"] = (labels,)
+        for key, tensor in self._changes.items():
             name = key.removesuffix(".lora_a").removesuffix(".lora_b")
-            if name not in known:
+            if name not in self._shapes:
                 raise ValueError(f"the adapter's {key} matches no tensor of the model")
-            if name != key and not {f"{name}.lora_a", f"{name}.lora_b"} <= self._changes.keys():
-                raise ValueError(f"the adapter's {key} lacks its other half")
+            if not np.isfinite(tensor).all():
+                raise ValueError(f"the adapter's {key} is not finite")
+            shape = tensor.shape if key == name else self._low_rank_shape(name)
+            if shape != self._shapes[name]:
+                raise ValueError(
+                    f"the adapter's {name} has shape {shape}, not {self._shapes[name]}"
+                )
+
+    def _low_rank_shape(self, name: str) -> tuple[int, ...]:
+        a, b = self._changes.get(f"{name}.lora_a"), self._changes.get(f"{name}.lora_b")
+        if a is None or b is None:
+            raise ValueError(f"the adapter needs both lora_a and lora_b for {name}")
+        return (*b.shape[:1], *a.shape[1:])
 
 
 def _open(path: Path) -> Any:

@@ -78,7 +78,7 @@ class _Deberta:
         return graph.op("Gemm", x, *weight_and_bias(weights, "classifier"), transB=1)
 
     def _embeddings(self) -> str:
-        """Normalising a row undoes any scale, so the int8 table needs none."""
+        """Normalising a row undoes its scale, so the int8 table needs none."""
         graph = self.graph
         blocks = self.weights.blocks("deberta.embeddings.word_embeddings.weight")
         table = graph.table(quantise_rows(block, 127)[0] for block in blocks)
@@ -135,8 +135,9 @@ class _Deberta:
     def _norm(self, rows: Array, name: str) -> Array:
         gain, bias = weight_and_bias(self.weights, f"deberta.{name}.LayerNorm")
         centred = rows - rows.mean(axis=1, keepdims=True)
-        normal: Array = centred / np.sqrt(rows.var(axis=1, keepdims=True) + self.epsilon)
-        return normal * gain + bias
+        deviation = np.sqrt(rows.var(axis=1, keepdims=True) + self.epsilon)
+        normal: Array = centred / deviation * gain + bias
+        return normal
 
 
 def _buckets(config: Mapping[str, Any]) -> Array:

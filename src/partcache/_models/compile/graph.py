@@ -17,7 +17,7 @@ Weights = Callable[[str], Array]
 
 _WEIGHTS = "weights.bin"
 _FUSED = {"DynamicQuantizeMatMul", "FusedMatMul", "Gelu", "MultiHeadAttention"}
-# Without VNNI, x86 adds two uint8 × int8 products in 16 bits. 2 × 255 × 64 still fits.
+# Without VNNI, x86 adds two products of uint8 and int8 in 16 bits, where 2 * 255 * 64 still fits.
 _WEIGHT_LIMIT = 64
 
 

@@ -9,6 +9,7 @@ import onnx
 
 from partcache._models.artefacts import VOCABULARY
 from partcache._models.compile.graph import Array, Graph, new_graph, weight_and_bias
+from partcache._models.minilm import MARKERS
 
 _HEADS = 12
 _EPSILON = 1e-12
@@ -17,6 +18,8 @@ _WORDS = "embeddings.word_embeddings.weight"
 
 def build_minilm(files: Mapping[str, Path], target: Path) -> None:
     tokenizer = json.loads(files["tokenizer.json"].read_bytes())
+    if any(tokenizer["model"]["vocab"][token] != index for token, index in MARKERS.items()):
+        raise ValueError("tokenizer.json does not hold BERT's vocabulary")
     # Without added tokens, "[SEP]" in a prompt is plain text.
     tokenizer.update(added_tokens=[], padding=None, truncation=None, post_processor=None)
     (target / VOCABULARY).write_text(json.dumps(tokenizer))
