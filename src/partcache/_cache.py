@@ -3,11 +3,12 @@
 import logging
 import weakref
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping
-from typing import Any, Self, Unpack
+from typing import Any, Self, TypeVar, Unpack
 
 from partcache._drivers import arun, run
 from partcache._engine import Engine
 from partcache._entry import Entry
+from partcache._errors import StoreError
 from partcache._flights import Caller
 from partcache._options import Options
 from partcache._pairs import PAIR, RecordedPair
@@ -23,6 +24,8 @@ from partcache._store import Where, scan
 from partcache._transfer import Lifetime, export_lines, import_lines, live, live_entries, warm
 
 logger = logging.getLogger("partcache")
+
+T = TypeVar("T")
 
 _IMPLAUSIBLE_STRICTNESS = 0.3
 
@@ -105,11 +108,11 @@ class SemanticCache:
 
     def entries(self, **selector: Unpack[Selector]) -> Iterator[Entry]:
         """The live entries, selected as for `invalidate`."""
-        return live_entries(self._engine().parts, self._select(selector))
+        return self._kept_open(live_entries(self._engine().parts, self._select(selector)))
 
     def export_entries(self, **selector: Unpack[Selector]) -> Iterator[str]:
         """The live entries as JSON Lines, after one header line."""
-        return export_lines(self._engine().parts, self._select(selector))
+        return self._kept_open(export_lines(self._engine().parts, self._select(selector)))
 
     def import_entries(self, lines: Iterable[str], *, ttl: Lifetime = ...) -> int:
         """Store exported lines. They keep their expiry unless `ttl` gives seconds, or None."""
@@ -157,7 +160,7 @@ class SemanticCache:
     def recorded_pairs(self, **selector: Unpack[Selector]) -> Iterator[RecordedPair]:
         """What `record_margin`, `shadow` and `audit_rate` have recorded."""
         points = scan(self._engine().parts.store, self._select(selector).also(kind=PAIR))
-        return (RecordedPair.from_payload(point.payload) for point in points)
+        return self._kept_open(RecordedPair.from_payload(point.payload) for point in points)
 
     def stats(self) -> Stats:
         return self._engine().meter.stats()
@@ -176,6 +179,10 @@ class SemanticCache:
         """Frameworks copy their models freely, and the copies must share the cache."""
         return self
 
+    def _kept_open(self, items: Iterator[T]) -> Iterator[T]:
+        """An unreferenced cache closes itself. This generator is a reference."""
+        yield from items
+
     def _select(self, selector: Mapping[str, Any]) -> Where:
         return select(selector, self.options.tenant)
 
@@ -185,5 +192,9 @@ class SemanticCache:
         if not dry_run:
             parts.remove(where)
             if erases_an_owner(where):
-                parts.store.maintain(scrub=True)
+                try:
+                    parts.store.maintain(scrub=True)
+                except StoreError as error:
+                    advice = "The entries are removed, but their text may still be in the files."
+                    raise StoreError(f"{error} {advice} Repeat the call later.") from error
         return count

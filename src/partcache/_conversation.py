@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from partcache._canonical import Flattener, tidied, trimmed
+from partcache._canonical import MAX_PROSE_CHARS, Flattener, tidied, trimmed
 from partcache._errors import Uncacheable
 from partcache._matching import works_on_input
 
@@ -17,6 +17,7 @@ _MESSAGE_NOISE = frozenset(
 _CALL_REFERENCES = ("tool_call_id", "tool_use_id", "call_id")
 # In other blocks an id may be the only thing that names a file or an item held by the provider.
 _TOOL_CALL_TYPES = ("function", "function_call", "tool_call", "tool_use", "server_tool_use")
+_NEARBY_CHARS = 200
 
 Message = dict[str, Any]
 
@@ -38,11 +39,20 @@ class Conversation:
         instructions = [text for message in turns for text in _texts(message)]
         return any(map(works_on_input, filter(None, [*instructions, *self.around_question])))
 
-    def user_text(self, limit: int) -> str:
-        """The end of what the user said, at most `limit` characters."""
+    def request_text(self) -> str:
+        """What is asked for now: the question with the nearest words of its template."""
+        if not self.question:
+            closing = [*self.system, *self.history][-1]
+            return "" if closing.get("role") == "tool" else _ends(" ".join(_texts(closing)))
+        before, after = self.around_question
+        nearby = (before[-_NEARBY_CHARS:], _ends(self.question), after[:_NEARBY_CHARS])
+        return " ".join(filter(None, nearby))
+
+    def user_text(self) -> str:
+        """That, after the end of what the user said earlier."""
         turns = (message for message in self.history if message.get("role") == "user")
-        texts = [text[-limit:] for message in turns for text in _texts(message)]
-        return "\n".join([*texts, self.question[-limit:]])[-limit:]
+        earlier = "\n".join(_ends(text) for message in turns for text in _texts(message))
+        return f"{_ends(earlier)}\n{self.request_text()}"
 
     def texts(self) -> list[str]:
         earlier = [text for message in (*self.system, *self.history) for text in _texts(message)]
@@ -129,6 +139,12 @@ class _Cleaner:
 
 def _texts(message: Message) -> list[str]:
     return [part for part in message["content"] if isinstance(part, str)]
+
+
+def _ends(text: str) -> str:
+    """A long prompt says what it wants at its start or its end."""
+    half = MAX_PROSE_CHARS // 2
+    return text if len(text) <= MAX_PROSE_CHARS else f"{text[:half]}\n{text[-half:]}"
 
 
 def _holds_tool_result(message: Message) -> bool:

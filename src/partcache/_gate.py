@@ -76,7 +76,7 @@ def admit(request: Request, scope: Scope, options: Options) -> Plan:
     )
 
 
-def unstorable_reason(question: str, reply: Reply, schema: Any = None) -> str | None:
+def unstorable_reason(asked: str, reply: Reply, schema: Any = None) -> str | None:
     finish = (reply.finish_reason or "").lower()
     if finish in _INCOMPLETE:
         return "truncated"
@@ -89,7 +89,7 @@ def unstorable_reason(question: str, reply: Reply, schema: Any = None) -> str | 
     # A caller that marks its reply as structured has parsed it; plain text is checked here.
     if schema is not None and not reply.structured and not _fits(reply.text, schema):
         return "fails_schema"
-    if wants_fresh_value(question[:MAX_PROSE_CHARS]):
+    if wants_fresh_value(asked):
         return "fresh_value"
     return None
 

@@ -96,16 +96,16 @@ def warm(
 
 def _beside(like: Entry, question: str, reply: Reply, parts: Parts, ttl: float | None) -> Entry:
     """A new entry in the partition of an existing one."""
-    question, now = key_for(Request(question)).question, time.time()
+    asked, now = key_for(Request(question)).conversation, time.time()
     return replace(
         like,
-        key=key_digest(like.partition, question),
-        question=storable(question[:MAX_PROSE_CHARS]),
+        key=key_digest(like.partition, asked.question),
+        question=storable(asked.question[:MAX_PROSE_CHARS]),
         identifiers=(),
-        reply_json=checked_reply_json([question], reply, parts.options, None),
+        reply_json=checked_reply_json(asked, reply, parts.options, None),
         created_at=now,
         used_at=now,
-        expires_at=expiry(question[-MAX_PROSE_CHARS:], parts.options, ttl, asked_at=now),
+        expires_at=expiry(asked.user_text(), parts.options, ttl, asked_at=now),
     )
 
 

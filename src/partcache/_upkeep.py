@@ -127,7 +127,7 @@ class Upkeep:
 
     def _remove_expired(self) -> None:
         expired = Where(at_most={"expires_at": time.time()})
-        if self._store.count(expired, exact=False):
+        if self._store.count(expired):
             self._store.delete(expired)
 
     def _evict(self) -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from partcache._call import Call, Placement, Withheld
 from partcache._canonical import MAX_PROSE_CHARS
+from partcache._conversation import Conversation
 from partcache._drivers import Flow
 from partcache._entry import (
     MAX_REPLY_CHARS,
@@ -76,8 +77,7 @@ def new_entry(
 ) -> Entry:
     """Raises Uncacheable for a reply that is never stored."""
     key, now = plan.key, time.time()
-    asked = key.conversation.user_text(MAX_PROSE_CHARS)
-    serialised = checked_reply_json(key.conversation.texts(), reply, options, plan.schema)
+    serialised = checked_reply_json(key.conversation, reply, options, plan.schema)
     user, version, route = key.fields["user"], key.fields["prompt_version"], plan.scope.route
     return Entry(
         key=key.digest,
@@ -93,18 +93,19 @@ def new_entry(
         reply_json=serialised,
         created_at=now,
         used_at=now,
-        expires_at=expiry(asked, options, ttl, asked_at=asked_at),
+        expires_at=expiry(key.conversation.user_text(), options, ttl, asked_at=asked_at),
     )
 
 
-def checked_reply_json(prompt: list[str], reply: Reply, options: Options, schema: object) -> str:
-    """`prompt` ends with the question."""
+def checked_reply_json(asked: Conversation, reply: Reply, options: Options, schema: object) -> str:
     if len(reply.text) > MAX_REPLY_CHARS:
         raise Uncacheable("reply_too_large")
-    if reason := unstorable_reason(prompt[-1], reply, schema):
+    if reason := unstorable_reason(asked.request_text(), reply, schema):
         raise Uncacheable(reason)
     if reply.usage is None or reply.usage == Usage():
-        counts = (count_tokens(texts, options.token_encoding) for texts in (prompt, [reply.text]))
+        counts = (
+            count_tokens(texts, options.token_encoding) for texts in (asked.texts(), [reply.text])
+        )
         reply = replace(reply, usage=Usage(*counts))
     try:
         serialised = reply_json(reply)

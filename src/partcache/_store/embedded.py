@@ -161,7 +161,8 @@ class EmbeddedStore:
         fresh = initial_settings(vector_size) | {"generation": 1, "dead_points": 0}
         self._settings = folder.read_settings() if known else fresh
         check_settings(self._settings, vector_size, f"The cache at {folder.path}")
-        self._dead: int = self._settings["dead_points"]
+        # An owner that was killed may have deleted more than it recorded.
+        self._dead: int = max(self._settings["dead_points"], int(known))
         folder.remove_shards(keep=self._settings["generation"] if known else None)
         folder.require_space(RESERVED_BYTES // 4)
         path = folder.shard_path(self._settings["generation"])
