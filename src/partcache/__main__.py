@@ -1,0 +1,5 @@
+import sys
+
+from partcache._cli import main
+
+sys.exit(main())
