@@ -29,12 +29,12 @@ def add_columns(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_field_and_name,
         metavar="FIELD=NAME",
-        help="read a field from a column with an unusual name, as in prompt=Frage; repeatable",
+        help="read a field from this column (prompt=Frage), or ignore it (user=); repeatable",
     )
 
 
 def _field_and_name(text: str) -> tuple[str, str]:
-    field, _, name = text.partition("=")
-    if not field or not name:
+    field, equals, name = text.partition("=")
+    if not field or not equals:
         raise argparse.ArgumentTypeError(f"{text!r} is not FIELD=NAME")
     return field.strip().lower().replace("-", "_"), name

@@ -27,7 +27,7 @@ class NotFound(Exception):
 
 
 def safe(text: str) -> str:
-    """One line, in which control characters, escape sequences and bidi overrides are spelled out."""
+    """One line, with control characters, escape sequences and bidi overrides spelled out."""
     if text.isprintable():
         return text
     return "".join(char if _harmless(char) else ascii(char)[1:-1] for char in text)

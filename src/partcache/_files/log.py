@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,7 @@ LOG_COLUMNS: Columns = {
     "temperature": _of_request("temperature"),
     "input_tokens": _of_usage("input_tokens", "prompt_tokens"),
     "output_tokens": _of_usage("output_tokens", "completion_tokens"),
+    "time": ("timestamp", "time", "created_at", "created", "datetime", "ts"),
     "body": ("request.body", "body", "request"),
     **{name: _of_request(name) for name in _SETTINGS},
 }
@@ -62,6 +64,8 @@ class LogRecord:
     group: str | None = None
     route: str | None = None
     usage: Usage | None = None
+    time: float | None = None
+    """Seconds since the epoch."""
 
     @property
     def answer(self) -> str | None:
@@ -94,6 +98,7 @@ def read_log(path: str | Path, named: Mapping[str, str] | None = None) -> Iterat
             row.name("group"),
             row.name("route"),
             _usage(row),
+            _time(row),
         )
 
 
@@ -157,6 +162,24 @@ def _temperature(row: Row) -> float | None:
     if text is not None and not re.fullmatch(r"\d*[.,]?\d+(e-\d+)?", text):
         raise row.error(f"temperature is {text[:40]!r}, which is not a number")
     return None if text is None else float(text.replace(",", "."))
+
+
+def _time(row: Row) -> float | None:
+    if (text := row.name("time")) is None:
+        return None
+    # Ten digits are seconds. Any more are milliseconds, or finer.
+    if epoch := re.fullmatch(r"(\d{10})(\d{3}|\d{6}|\d{9}|)(?:[.,](\d+))?", text):
+        return float(f"{epoch[1]}.{epoch[2]}{epoch[3] or ''}")
+    if re.fullmatch(r"\d{1,10}([.,]\d+)?", text):
+        return float(text.replace(",", "."))
+    try:
+        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
+    except ValueError:
+        raise row.error(
+            f"time is {text[:40]!r}. Write it as 2026-03-05T14:30:00Z or in seconds since the "
+            "epoch, or ignore it with --column time="
+        ) from None
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _usage(row: Row) -> Usage | None:

@@ -67,13 +67,14 @@ def read_rows(
     required: Sequence[str],
     named: Mapping[str, str] | None = None,
 ) -> Iterator[Row]:
-    """Stream a file's rows. `named` maps a field to the column that the user chose for it."""
+    """Stream a file's rows. `named` maps a field to the user's column, or to "" for none."""
     path, named = Path(path), named or {}
     if unknown := named.keys() - columns.keys():
         raise ValueError(f"There is no field {min(unknown)!r}. Use {', '.join(columns)}.")
     taken = set(map(_plain, named.values()))
     names = {f: [n for n in map(_plain, usual) if n not in taken] for f, usual in columns.items()}
-    names |= {field: [_plain(name)] for field, name in named.items()}
+    names |= {field: [_plain(name)] if name else [] for field, name in named.items()}
+    named = {field: name for field, name in named.items() if name}
     empty, unseen = True, set(named)
     for row in _rows(path, names, required, named):
         if missing := [field for field in required if field not in row.values]:
