@@ -16,7 +16,12 @@ from partcache._cli.output import Exit, NotFound, say
 from partcache._errors import StoreError
 from partcache._models import ModelError
 
-_COMMAND_MODULES = ("explain",)
+_COMMAND_MODULES = (
+    "explain",
+    "stored",
+    "invalidate",
+    "transfer",
+)
 _EXIT_CODES = (
     "exit codes: 0 done, 1 negative outcome (a miss, nothing found), 2 bad usage or input, "
     "3 store or models unavailable"

@@ -6,7 +6,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from partcache import SemanticCache
+from partcache import Entry, SemanticCache
+from partcache._cli.output import NotFound
 from partcache._errors import StoreError
 from partcache._options import Options
 
@@ -55,6 +56,13 @@ def open_cache(
         return SemanticCache(**settings)
     except OSError as error:
         raise StoreError(f"The cache could not be opened: {error}") from error
+
+
+def find_entry(cache: SemanticCache, entry_id: str) -> Entry:
+    entry = next(cache.entries(entry_id=entry_id, all_tenants=True), None)
+    if entry is None:
+        raise NotFound(f"There is no entry {entry_id}. It may have expired.")
+    return entry
 
 
 def _require(options: Options, *, may_be_new: bool) -> None:
