@@ -23,6 +23,10 @@ FUNCTION_WORDS = words(
     should so thank thanks that the their then there these they this those to was we were what
     whats when where which who whose why will with without would you your"""
 )
+NUMBERED_THINGS = words(
+    """age chapter gate grade invoice level number option order page part phase purchase room round
+    season size stage step terminal ticket tier top version zone"""
+)
 
 
 def text_before(text: str, position: int) -> str:

@@ -19,8 +19,8 @@ _MONTHS = {
     for number, name in enumerate(_MONTH_NAMES.split(), 1)
     for spelling in (name, name[:3])
 } | {"sept": 9}
-WEEKDAYS = words("monday tuesday wednesday thursday friday saturday sunday")
-_WEEKDAYS = {spelling: day for day in WEEKDAYS for spelling in (day, day + "s", day[:3])} | {
+_DAY_NAMES = words("monday tuesday wednesday thursday friday saturday sunday")
+_WEEKDAYS = {spelling: day for day in _DAY_NAMES for spelling in (day, day + "s", day[:3])} | {
     "tues": "tuesday",
     "thur": "thursday",
     "thurs": "thursday",
@@ -32,6 +32,9 @@ _RELATIVE_DAYS = by_spelling(
         "tomorrow": "tomorrow tomorrows tomorow tommorow tommorrow tmrw",
         "yesterday": "yesterday yesterdays",
         "ago": "ago",
+        "month to date": "mtd",
+        "quarter to date": "qtd",
+        "year to date": "ytd",
     }
 )
 _DIRECTIONS = by_spelling(
@@ -44,7 +47,10 @@ _BEFORE_A_DATE = words(
     since this through till to until"""
 )
 _AFTER_MODAL_MAY = words("a also be have he i it not she the they we you")
-CALENDAR_WORDS = frozenset(_MONTHS | _WEEKDAYS | _RELATIVE_DAYS | _DIRECTIONS | _NAMED_TIMES)
+_RUNNING_PERIODS = words("week month quarter year")
+CALENDAR_WORDS = _RUNNING_PERIODS.union(
+    _MONTHS, _WEEKDAYS, _RELATIVE_DAYS, _DIRECTIONS, _NAMED_TIMES
+)
 
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)(?:T(?=\d)|(?![\w-]|\.\d))")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|(?<!\.)\d\d)(?![\w-]|\.\d)")
@@ -63,6 +69,7 @@ _CLOCK = re.compile(
 )
 _SPOKEN_HOUR = re.compile(rf"(?ai){_MERIDIEM}|\s++o['’ ]?clock\b")
 _ZONE = re.compile(r"(?ai)\s*+(utc|gmt|z|[ecmp][sd]?t|ces?t|bst|ist|jst|ae[sd]t)\b")
+_TO_DATE = re.compile(r"(?i)[\s-]++to[\s-]++date\b")
 _COUNT = re.compile(r"\s++(?:\d{1,6}|[A-Za-z-]{3,20})")
 
 
@@ -104,6 +111,9 @@ def read_calendar_word(text: str, start: int, word: str) -> list[Span]:
     end = start + len(word)
     if word in _DIRECTIONS:
         return _relative_period(text, start, end, _DIRECTIONS[word])
+    if word in _RUNNING_PERIODS:
+        found = _TO_DATE.match(text, end)
+        return [Span(start, found.end(), "relative", f"{word} to date")] if found else []
     if word in _MONTHS:
         return _from_month(text, start, word)
     if word in _RELATIVE_DAYS:
@@ -118,7 +128,7 @@ def read_calendar_word(text: str, start: int, word: str) -> list[Span]:
 def _relative_period(text: str, start: int, end: int, direction: str) -> list[Span]:
     period, period_end = next_word(text, end)
     period = period.removesuffix("s") if period[:-1] in _PERIODS and direction != "past" else period
-    if period in _PERIODS or period in WEEKDAYS:
+    if period in _PERIODS or period in _DAY_NAMES:
         return [Span(start, period_end, "relative", f"{direction} {period}")]
     count = _COUNT.match(text, end)
     if count and direction != "this" and next_word(text, count.end())[0] in TIME_UNITS:

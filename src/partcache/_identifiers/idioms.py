@@ -2,16 +2,16 @@
 
 from partcache._identifiers.context import (
     FUNCTION_WORDS,
+    NUMBERED_THINGS,
     next_word,
     previous_word,
     words,
     words_before,
 )
 
-_LABELS = words(
-    """and by chapter day equals exactly for from gate grade group is just level line minus number
-    of only option or page part phase plan plus room round season size stage step terminal than
-    tier times to top type version week zone"""
+_LABELS = NUMBERED_THINGS - {"order", "purchase"}
+_BEFORE_A_COUNT = words(
+    "and by day equals exactly for from is just minus of only or plan plus than times to"
 )
 _BEFORE_PRONOUN = words(
     """another any can could current different do does each every existing last might must my new
@@ -41,13 +41,15 @@ def is_figurative_count(text: str, start: int, end: int, value: str) -> bool:
     if text[start].isdigit():
         return following == "way"
     previous = before[-1] if before else ""
-    if following in ("plus", "minus", "times", "divided"):
+    if following in ("plus", "minus", "times", "divided") or previous in _LABELS:
         return False
     if previous in _BEFORE_PRONOUN or (following in _AFTER_ONE and previous != "than"):
         return True
-    if following == "of" or "one" in (second_following, *before[-2:-1]):
+    if following == "of" or (previous, second_following) == ("from", "to"):
         return True
-    return (not following or following in FUNCTION_WORDS) and previous not in _LABELS
+    if "one" in (second_following, *before[-2:-1]):
+        return True
+    return (not following or following in FUNCTION_WORDS) and previous not in _BEFORE_A_COUNT
 
 
 def is_figurative_ordinal(text: str, start: int, end: int, value: int) -> bool:
@@ -55,7 +57,9 @@ def is_figurative_ordinal(text: str, start: int, end: int, value: int) -> bool:
     following, following_end = next_word(text, end)
     previous = previous_word(text, start)
     if value == 1:
-        if following in ("and", "or", "middle"):
+        if text[end : end + 1] == ",":
+            following, following_end = next_word(text, end + 1)
+        if following in ("and", "or"):
             following = next_word(text, following_end)[0]
         if following in ("last", "middle") or following in _AFTER_FIRST:
             return True

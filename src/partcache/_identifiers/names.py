@@ -2,24 +2,25 @@
 
 import re
 
-from partcache._identifiers.context import FUNCTION_WORDS, words
+from partcache._identifiers.context import FUNCTION_WORDS, NUMBERED_THINGS, words
 from partcache._identifiers.span import Span, idiom
 
 # The look-behinds try each run of characters once, from its start, which keeps time linear.
 _URL = re.compile(r"(?ai:[a-z][a-z0-9]{1,15}://|www\.)[^\s<>\"“”`\0]++")
 _EMAIL = re.compile(r"(?<![\w.+%-])[\w.+%-]++@\w[\w.-]*+")
-_PATH = re.compile(r"(?<![\w./\\~-])(?:[A-Za-z]:)?[\w.~-]*+[/\\][\w./\\~*%?=&#@:+-]++")
+_PATH = re.compile(r"(?<![\w./\\~-])(?:[A-Za-z]:)?[\w.~-]*+[/\\][\w./\\~*-]++")
+_PATH_TAIL = re.compile(r"[\w./\\~*%?=&#@:+-]*+")
 _ROOTED = re.compile(r"(?:~|\.\.?|[A-Za-z]:)?/[^\d/]|.*\\")
 _HOST_END = re.compile(r"(?<![:/])[/?#]|$")
-_COMPOUND = re.compile(r"(?<!\w[.-])\w++(?:(?:[.-]|::)\w++){1,32}")
+_COMPOUND = re.compile(r"(?<!\w)(?<!\w[.-])\w++(?:(?:[.-]|::)\w++){1,32}")
 _WORD = re.compile(r"\w++")
 _EXTENSION = re.compile(r"\w\.([^\W\d]\w*+)$")
-_ABBREVIATION = re.compile(r"(?i)(?:[a-z]\.)++[a-z]|ph\.d|[bm]\.sc")
+_ABBREVIATION = re.compile(r"(?i)(?:[a-z]\.)++[a-z]|ph\.d(?:\.s)?|[bm]\.sc")
 _TITLED = re.compile(r"(?i)(?:no|nr|mrs?|ms|dr|st|vs|rs|approx)\.")
 _CAMEL_CASE = re.compile(
-    r"[a-z]{2,}+(?!OS$)[A-Z]|[A-Z]++[a-z]++[A-Z]++[a-z]++[A-Z]|[A-Z]\w+(?:Error|Exception)$"
+    r"[a-z]{2,}+(?!OS$|I$)[A-Z]|[A-Z]++[a-z]++[A-Z]++[a-z]++[A-Z]|[A-Z]\w+(?:Error|Exception)$"
 )
-_CALL = re.compile(r"\((?!e?s\))(?![A-Za-z]++ [A-Za-z])")
+_CALL = re.compile(r"\((?!e?s\))(?! ?[A-Za-z]++ [A-Za-z])")
 _LANGUAGE = re.compile(r"(?i)[cg]\+\+|[a-g]#(?!\w)")
 _PREFIXED = re.compile(r"(?<![\w.$@#-])(?:--?|[.$@#])([^\W\d][\w-]*+(?:\.\w++){0,8})")
 _LETTER_DIGIT_HYPHEN = re.compile(r"(?<=[^\W\d])-(?=\d)|(?<=\d)-(?=[^\W\d])")
@@ -29,7 +30,7 @@ _SENTENCE_PUNCTUATION = ".,;:!?'’"
 _FOLDERS = words("app bin docs etc feature home lib origin src test tests tmp upstream usr var")
 _DOMAIN_ENDINGS = words("ai au ca co com de edu eu fr gov io net org uk")
 _PRODUCTS = words("angular.js express.js next.js node.js nuxt.js react.js vue.js 2fa")
-_BEFORE_A_NUMBER = words("age level mid number over post pre size step tier top under version")
+_BEFORE_A_NUMBER = NUMBERED_THINGS | words("mid over post pre under")
 
 
 def read_address(text: str, start: int) -> list[Span]:
@@ -42,11 +43,12 @@ def read_address(text: str, start: int) -> list[Span]:
     if found := _PATH.match(text, start):
         path = _trim(found[0])
         first = path.partition("/")[0]
-        if "." in first and first.rpartition(".")[2].lower() in _DOMAIN_ENDINGS:
-            return [_url(start, path)]
+        is_url = "." in first and first.rpartition(".")[2].lower() in _DOMAIN_ENDINGS
         nested = path.count("/") > 1 and path[0].isalpha()
-        if nested or first in _FOLDERS or _ROOTED.match(path) or _extension(path):
-            return [Span(start, start + len(path), "path", path)]
+        if is_url or nested or first in _FOLDERS or _ROOTED.match(path) or _extension(path):
+            tail = _PATH_TAIL.match(text, found.end())
+            path = _trim(found[0] + (tail[0] if tail else ""))
+            return [_url(start, path) if is_url else Span(start, start + len(path), "path", path)]
     return []
 
 
@@ -56,7 +58,7 @@ def read_prefixed(text: str, start: int) -> list[Span]:
     if not found:
         return []
     name, sign = found[0], text[start]
-    if sign in ".-" and name[1] != "-" and len(name) > 3 and found[1].lower() in FUNCTION_WORDS:
+    if sign in ".-" and name[1] != "-" and len(name) > 2 and found[1].lower() in FUNCTION_WORDS:
         return []
     if sign == "#" and _has_digit(name):
         return [Span(start, found.end(), "id", _canonical_id(found[1]))]
@@ -98,6 +100,9 @@ def read_name(text: str, start: int) -> list[Span]:
         return idiom(start, end)
     if "_" in name and name.strip("_"):
         return [Span(start, end, "code", name)]
+    label = name.rstrip("0123456789")
+    if label != name and label.lower() in NUMBERED_THINGS:
+        return [Span(start + len(label), end, "number", name[len(label) :])]
     if _has_digit(name):
         return [Span(start, end, "id", _canonical_id(name))]
     if _CAMEL_CASE.match(name) or _CALL.match(text, end):

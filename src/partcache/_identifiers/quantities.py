@@ -26,7 +26,7 @@ _DIGITS = re.compile(
     (?:(?P<currency>[A-Za-z]{0,2}[$¢-¥₠-₿฿]|[A-Za-z]{3}|[Rr]s\.?)\s*+(?P<late_sign>-)?|[vV])?
     (?:(?P<grouped>[1-9]\d{0,2}(?:(?:,\d\d){1,8},\d{3}|(?:,\d{3}){1,12})(?!,?\d)(?:\.\d++)?)
       |(?P<fraction>\d++\ ?/\ ?\d++(?![.,/]?\d))
-      |(?P<plain>(?<!\d,)\d++,\d++(?!,?\d)|\d++(?:\.\d++){0,1}|(?<![\w.])\.\d++))
+      |(?P<plain>(?<!\d,)\d++,\d++(?!,?\d)|\d++(?:\.\d++)?|(?<![\w.])\.\d++))
     (?P<exponent>[eE][+-]?\d{1,3}\b)?""",
     re.VERBOSE,
 )
@@ -34,7 +34,9 @@ _ORDINAL_ENDING = re.compile(r"(?i)(?:st|nd|rd|th)\b")
 _SCALE_LETTER = re.compile(r"(?:[kKMB]|\s?(?:bn|mn)|(?P<of_money>[mb]))\b")
 _LETTER_SCALES = {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
 _AMBIGUOUS = re.compile(r"[1-9]\d{0,2}\.\d{3}|0\d.*|.*[,/e].*")
-_ID_GOES_ON = re.compile(r"(?![xX]\d)\w|-(?:[A-Za-z]{1,2}|[A-Z]{3})\b|-\d++-\w*\d|-[A-Za-z]++\d")
+_ID_GOES_ON = re.compile(
+    r"(?<=\b0)[xX]|(?![xX]\d)\w|-(?:[A-Za-z]{1,2}|[A-Z]{3})\b|-\d++-\w*\d|-[A-Za-z]++\d"
+)
 _LONG_ID_GOES_ON = re.compile(r"(?<=\d{3}[1-9])-[A-Za-z]")
 _AND_A_HALF = re.compile(r"(?i)\s++and\s++a\s++half\b")
 _OF_AGE = re.compile(r"(?i)(?:[\s-]++olds?|\s++of\s++age)\b")
@@ -79,11 +81,8 @@ def read_digits(text: str, start: int) -> list[Span]:
 
 def read_vulgar_fraction(text: str, start: int) -> list[Span]:
     """Read ½ and its kin."""
-    return _quantity(text, start, start + 1, _plain_fraction(text[start]))
-
-
-def _plain_fraction(character: str) -> str:
-    return unicodedata.normalize("NFKC", character).replace("\N{FRACTION SLASH}", "/")
+    fraction = unicodedata.normalize("NFKC", text[start]).replace("\N{FRACTION SLASH}", "/")
+    return _quantity(text, start, start + 1, fraction)
 
 
 def read_number_words(text: str, start: int, word: str) -> list[Span]:
@@ -94,6 +93,8 @@ def read_number_words(text: str, start: int, word: str) -> list[Span]:
     if word in ("minus", "negative"):
         return _negated(text, start, end)
     if word == "half":
+        if previous_word(text, start) == "in" and not _ARTICLE.match(text, end):
+            return []
         article = _ARTICLE.match(text, end)
         if article and (scale := next_word(text, article.end()))[0] in SCALES:
             return _quantity(text, start, scale[1], str(SCALES[scale[0]] // 2))

@@ -26,7 +26,7 @@ def read_quote(text: str, start: int) -> list[Span]:
         return [Span(start, close + len(fence[0]), "quoted", text[fence.end() : close])]
     marks = _NEXT_MARK[text[start]]
     before = text[start - 1 : start]
-    if before.isdigit() or (before.isalpha() and marks is not _DOUBLE):
+    if before.isdigit() or ((before.isalnum() or before == "_") and marks is not _DOUBLE):
         return []
     if marks is _SINGLE and _is_clipped_word(text, start + 1):
         return []

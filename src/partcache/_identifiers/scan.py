@@ -30,9 +30,11 @@ from partcache._identifiers.quotes import QUOTE_MARKS, read_quote
 from partcache._identifiers.span import Span
 from partcache._identifiers.units import CURRENCIES
 
+_VULGAR_FRACTIONS = "¼½¾⅓⅔⅕⅛⅜⅝⅞"
 _TOKEN = re.compile(
-    r"""(?P<prose>[A-Z]?[a-z]++|[A-Z]++)(?![\w(@$#+\\]|[-./%:][\w/\\:.-])
-    |(?P<word>[^\W\d_]++(?!\w)|[xX](?<=\d.)(?=\d))
+    rf"""(?P<prose>[A-Z]?[a-z]++|[A-Z]++)(?![\w(@$#+\\]|[-./%:][\w/\\:.-])
+    |[\d{_VULGAR_FRACTIONS}]
+    |(?P<word>[xX](?<=\d.)(?=\d)|[^\W\d_]++(?!\w))
     |\w++
     |[^\s,;:?)\0]""",
     re.VERBOSE,
@@ -40,7 +42,6 @@ _TOKEN = re.compile(
 _NON_ASCII = re.compile(r"[^\0-\x7f]")
 _LOOK_ALIKES = {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "\N{NON-BREAKING HYPHEN}": "-"}
 _CUE_WORDS = CALENDAR_WORDS | NUMBER_WORDS | frozenset(OPERATOR_WORDS) | frozenset(CURRENCIES)
-_VULGAR_FRACTIONS = frozenset("¼½¾⅓⅔⅕⅛⅜⅝⅞")
 # Saying an id twice changes nothing, but 2 + 2 is not 2 + 2 + 2.
 _COUNTED_KINDS = ("number", "operator")
 _LONGEST_SHOWN = 120

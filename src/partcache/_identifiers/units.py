@@ -114,7 +114,10 @@ _ANY_CASE = TIME_UNITS | CURRENCIES | _MEASURES
 _EXACT_CASE = words("Kb Mb Gb Tb KBps MBps GBps mW MW mWh MWh mV MV mJ MJ mPa MPa mHz Mg Mm mM MA")
 _WORKDAYS = words("business working work")
 
-_UNIT = re.compile(r"[\"″”′]|(?:\s*+|-)((?i:km/h|per cent)\b|°\s?[CFcf]\b|[^\W\d_]++|[^\w\s\"”])")
+_UNIT = re.compile(
+    r"[\"″”′]|(?:-|\s*+)((?i:km/h|per cent)\b|°\s?[CFcf]\b|[^\W\d_]{1,20}+|[^\w\s\"”])"
+)
+_LETTER_CODE = re.compile(r"(?<=\s)[A-Za-z]-\d")
 _WEIGHT = re.compile(r"(?i)\b(?:weigh|kg|kilo|gram|ounce|oz\b|lbs?\b|heav)")
 _MONEY = re.compile(r"(?i)[£$€]|\b(?:euro|dollar|gbp|usd|sterling|transfer|refund|deposit)")
 _CLUE_REACH = 80
@@ -128,7 +131,7 @@ def read_unit(text: str, position: int) -> tuple[str, int]:
     written, end = found[1] or found[0], found.end()
     spelling = written.lower().replace(" ", "")
     following, following_end = next_word(text, end)
-    if text[end : end + 1].isdigit():
+    if text[end : end + 1].isdigit() or _LETTER_CODE.match(text, end - len(written)):
         return "", position
     if written in _EXACT_CASE:
         return written, end
