@@ -3,12 +3,23 @@
 import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Iterator
-from typing import Any, TypeVar
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
 
-from partcache._scope import Scope
+from partcache._gate import unstorable_reason
+from partcache._request import Reply
 
-__all__ = ["apaced", "ascoped", "new_call_id", "paced", "scoped", "split_for_replay", "swap_ids"]
+__all__ = [
+    "apaced",
+    "ascoped",
+    "is_complete",
+    "new_call_id",
+    "paced",
+    "scoped",
+    "split_for_replay",
+    "swap_ids",
+]
 
 T = TypeVar("T")
 
@@ -16,6 +27,17 @@ _CHUNK_CHARS = 24
 _MAX_CHUNKS = 512
 _ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
 _ARGUMENT_FIELDS = ("args", "arguments", "input", "tool_kwargs")
+
+
+class _Restorable(Protocol):
+    """A `Scope`, or other state that an adapter keeps in a context variable."""
+
+    def restored(self) -> AbstractContextManager[Any]: ...
+
+
+def is_complete(finish_reason: str | None) -> bool:
+    """Whether a reply that ended this way may be stored, for an answer built from several."""
+    return unstorable_reason("", Reply("any", finish_reason=finish_reason)) is None
 
 
 def split_for_replay(text: str) -> list[str]:
@@ -39,7 +61,7 @@ async def apaced(chunks: Iterator[T], pause: float) -> AsyncIterator[T]:
         yield chunk
 
 
-def scoped(stream: Iterator[T], scope: Scope) -> Iterator[T]:
+def scoped(stream: Iterator[T], scope: _Restorable) -> Generator[T, None, None]:
     """Advance a lazy stream in `scope`, without that scope reaching its consumer."""
     try:
         while True:
@@ -54,7 +76,7 @@ def scoped(stream: Iterator[T], scope: Scope) -> Iterator[T]:
             close()
 
 
-async def ascoped(stream: AsyncIterator[T], scope: Scope) -> AsyncIterator[T]:
+async def ascoped(stream: AsyncIterator[T], scope: _Restorable) -> AsyncGenerator[T, None]:
     try:
         while True:
             with scope.restored():
