@@ -20,6 +20,7 @@ _PHONE = re.compile(
     r"(?:\+\d{1,3}(?:[ .-]?\(?\d{1,4}\)?){2,5}|\(?\d{3}\)?[ .-]?\d{3}[ .-]\d{4})(?![\w-])"
 )
 _DOTTED = re.compile(r"[vV]?(\d++(?:\.\d++){2,8}+(?:-[A-Za-z][\w.]*\w)?)(?!\w)")
+_IP = re.compile(r"\d{1,3}(?:\.\d{1,3}){3}")
 _SAVINGS_PLAN = re.compile(r"(?i)(40[13]|457) ?(?:\(([bk])\)|([bk])\b)")
 _DIGITS = re.compile(
     r"""(?P<sign>(?<![\w)\]%-])-)?
@@ -56,7 +57,7 @@ def read_digits(text: str, start: int) -> list[Span]:
         # The same kind as a plain number, since people also type the digits without gaps.
         return [Span(start, found.end(), "number", re.sub(r"[^\d+]", "", found[0]))]
     if found := _DOTTED.match(text, start):
-        return [Span(start, found.end(), "version", found[1])]
+        return [Span(start, found.end(), "ip" if _IP.fullmatch(found[1]) else "version", found[1])]
     found = _DIGITS.match(text, start)
     if not found:
         return []
