@@ -1,4 +1,5 @@
 import os
+from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
@@ -27,16 +28,9 @@ def _patient_and_offline():
 
 @pytest.fixture
 def make_cache():
-    """Builds caches on the real models and store, and closes them after the test."""
-    caches = []
-
-    def make(**options):
-        caches.append(SemanticCache(**options))
-        return caches[-1]
-
-    yield make
-    for cache in caches:
-        cache.close()
+    """Builds caches that, unlike those of partcache.testing, follow the environment."""
+    with ExitStack() as caches:
+        yield lambda **options: caches.enter_context(SemanticCache(**options))
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from partcache._engine import Engine
 from partcache._entry import Entry
 from partcache._errors import StoreError
 from partcache._flights import Caller
-from partcache._options import Options
+from partcache._options import DEFAULT_MAX_ENTRIES, Options
 from partcache._pairs import PAIR, RecordedPair
 from partcache._probe import DriftReport, probe
 from partcache._process import PerProcess
@@ -133,6 +133,11 @@ class SemanticCache:
         if like and pattern is None:
             raise ValueError(f"There is no live entry {like}.")
         return warm(self._engine().parts, answers, ttl, pattern)
+
+    @property
+    def max_entries(self) -> int:
+        """The collection's cap, which another client may have set."""
+        return int(self._engine().parts.store.settings().get("max_entries", DEFAULT_MAX_ENTRIES))
 
     def resize(self, max_entries: int) -> None:
         """Set the collection's cap for every client, evicting what no longer fits."""

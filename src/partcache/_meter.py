@@ -9,7 +9,7 @@ from partcache._call import Labels
 from partcache._options import Options
 from partcache._request import Usage
 from partcache._result import Provenance
-from partcache._stats import Audit, Counts, Latency, ProviderCache, Stats
+from partcache._stats import Audit, Counts, Latency, ProviderCache, Stats, break_even_ratio
 from partcache._telemetry import open_telemetry
 
 logger = logging.getLogger("partcache")
@@ -89,8 +89,8 @@ class Meter:
             seconds = {step: sorted(samples) for step, samples in self._seconds.items()}
             runs, not_stored = dict(self._runs), dict(self._not_stored)
         money = (self._money - totals["embedded_tokens"] * options.embedding_price) / 1e6
-        break_even = (options.provider_cache_write_cost - 1) / (
-            1 - options.provider_cache_read_cost
+        break_even = break_even_ratio(
+            options.provider_cache_write_cost, options.provider_cache_read_cost
         )
         return Stats(
             exact=totals["exact"],

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from partcache._matching import DEFAULT_SIMILARITY_FLOOR, DEFAULT_STRICTNESS
 from partcache._scope import Scope, as_name
+from partcache._stats import READ_COST, WRITE_COST
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
@@ -89,8 +90,8 @@ class Options(BaseSettings):
 
     prices: dict[str, Price] = {}
     embedding_price: Cost = 0
-    provider_cache_write_cost: Annotated[float, Field(ge=1)] = 1.25
-    provider_cache_read_cost: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    provider_cache_write_cost: Annotated[float, Field(ge=1)] = WRITE_COST
+    provider_cache_read_cost: Annotated[float, Field(ge=0, lt=1)] = READ_COST
     token_encoding: str | None = "o200k_base"
 
     @classmethod

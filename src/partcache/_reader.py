@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 from partcache._call import Call, Placement, Withheld
 from partcache._drivers import Flow, Wait
-from partcache._entry import ANSWER, Entry, label, search_filter
+from partcache._entry import ANSWER, NEVER, Entry, label, search_filter
 from partcache._errors import Fault
 from partcache._flights import Caller
 from partcache._gate import Plan
+from partcache._identifiers import period_end
 from partcache._matching import MAX_CANDIDATES
 from partcache._pairs import RecordedPair
 from partcache._parts import Parts
@@ -99,14 +100,14 @@ class Reader:
         entry, similarity = found[len(candidates) - 1]
         point = Point(entry.id, vars(entry))
         if entry.expires_at <= time.time() or removals.overtook(point, call.removals_seen):
-            return _miss(call, plan, "removed")
+            return _miss(call, plan, "stale")
         verdict = candidates[-1].verdict
         match = _Match(entry.id, verdict.reason, similarity, verdict.confidence)
         with self._matches_lock:
             self._matches[plan.key.digest, plan.strictness] = match
             if len(self._matches) > _REMEMBERED_MATCHES:
                 self._matches.popitem(last=False)
-        result = self._serve(call, plan, entry, match) or _miss(call, plan, "old_model_version")
+        result = self._serve(call, plan, entry, match) or _miss(call, plan, "stale")
         result.candidates = candidates
         return result
 
@@ -152,6 +153,10 @@ class Reader:
     def _serve(self, call: Call, plan: Plan, entry: Entry, match: _Match | None) -> Result | None:
         parts, reply, now = self._parts, entry.reply, time.time()
         if parts.versions.is_retired(entry.source, reply.model_version):
+            return None
+        # "Right now" in the question asked can outdate an entry whose own wording did not.
+        zone = parts.options.zone
+        if match and (period_end(plan.key.question, entry.created_at, zone) or NEVER) <= now:
             return None
         status: Status = "exact" if match is None else "semantic"
         _, reason, similarity, confidence = match or (None, "same_key", None, None)

@@ -39,10 +39,10 @@ class Explanation:
             f"identifiers  {list(self.stored_identifiers)} and {list(self.asked_identifiers)}",
         ]
         if self.similarity is not None:
-            lines.append(_margin("similarity", self.similarity, "floor", self.similarity_floor))
+            lines.append(margin_line("similarity", self.similarity, "floor", self.similarity_floor))
         if self.verdict is not None:
             lines.append(
-                _margin("confidence", self.verdict.confidence, "strictness", self.strictness)
+                margin_line("confidence", self.verdict.confidence, "strictness", self.strictness)
             )
             lines += [f"  {name} {score:.3f}" for name, score in self.verdict.scores.items()]
         return "\n".join(lines)
@@ -136,5 +136,5 @@ class Semantics:
         return sum(x * y for x, y in zip(a, b, strict=True))
 
 
-def _margin(name: str, score: float, limit_name: str, limit: float) -> str:
+def margin_line(name: str, score: float, limit_name: str, limit: float) -> str:
     return f"{name}   {score:.3f}  {limit_name} {limit:.3f}  margin {score - limit:+.3f}"

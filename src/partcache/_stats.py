@@ -5,6 +5,9 @@ from math import sqrt
 
 Counts = dict[str, dict[str, int]]
 
+WRITE_COST, READ_COST = 1.25, 0.1
+"""Usual prices of a provider's prompt cache, as multiples of the plain input price."""
+
 
 @dataclass(frozen=True)
 class Latency:
@@ -83,6 +86,10 @@ class Stats:
     @property
     def tokens_saved(self) -> int:
         return self.input_tokens_saved + self.output_tokens_saved
+
+
+def break_even_ratio(write_cost: float, read_cost: float) -> float:
+    return (write_cost - 1) / (1 - read_cost)
 
 
 def wilson_interval(count: int, total: int) -> tuple[float, float]:

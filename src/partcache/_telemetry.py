@@ -9,7 +9,6 @@ import time
 from partcache._result import Provenance
 
 _MAX_MODELS = 50
-_BUCKETS = (0.0001, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5)
 
 
 class Telemetry:
@@ -21,9 +20,7 @@ class Telemetry:
         self._lookups = meter.create_counter("partcache.lookups")
         self._faults = meter.create_counter("partcache.faults")
         self._tokens = meter.create_counter("partcache.tokens_saved")
-        self._steps = meter.create_histogram(
-            "partcache.step.duration", unit="s", explicit_bucket_boundaries_advisory=_BUCKETS
-        )
+        self._steps = meter.create_histogram("partcache.step.duration", unit="ms")
         self._models: set[str] = set()
 
     def looked_up(self, provenance: Provenance, model: str | None, seconds: float) -> None:
@@ -41,7 +38,7 @@ class Telemetry:
         self._tracer.start_span("partcache.lookup", attributes=attributes, start_time=started).end()
 
     def timed(self, step: str, seconds: float) -> None:
-        self._steps.record(seconds, {"step": step})
+        self._steps.record(1e3 * seconds, {"step": step})
 
     def saved(self, tokens: int) -> None:
         self._tokens.add(tokens)
@@ -52,4 +49,8 @@ class Telemetry:
 
 def open_telemetry() -> Telemetry | None:
     """A program that has not imported OpenTelemetry has nowhere to export to, and pays nothing."""
-    return Telemetry() if "opentelemetry" in sys.modules else None
+    return (
+        Telemetry()
+        if {"opentelemetry.trace", "opentelemetry.metrics"} & sys.modules.keys()
+        else None
+    )

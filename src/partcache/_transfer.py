@@ -28,6 +28,7 @@ Lifetime = float | None | EllipsisType
 
 _BATCH = 64
 _HEADER = "partcache_export"
+_SET_UP_MISTAKES = ("no_tenant", "tenant_conflict", "user_on_shared_cache", "unknown_model")
 _NOT_EXPORTED = ("kind", "bucket", "identifiers", "reply_json")
 
 
@@ -54,7 +55,7 @@ def import_lines(parts: Parts, lines: Iterable[str], ttl: Lifetime) -> int:
     _check(ttl)
 
     def entries() -> Iterator[tuple[Entry, bool]]:
-        for entry, semantic in _parse(lines):
+        for entry, semantic in parse_export(lines):
             if ttl is not ...:
                 entry.expires_at = expiry(
                     entry.question, parts.options, ttl, asked_at=entry.created_at
@@ -80,15 +81,17 @@ def warm(
             lifetime = (scope.ttl or options.ttl) if ttl is ... else ttl
             if isinstance(asked, str) == (like is None):
                 raise TypeError("Warm with Requests, or with plain questions and like=ENTRY_ID.")
-            plan = None if isinstance(asked, str) else admit(asked, scope, options)
             try:
-                if plan is not None:
+                if isinstance(asked, Request):
+                    plan = admit(asked, scope, options)
                     entry = new_entry(plan, reply, options, lifetime, asked_at=time.time())
                     yield entry, plan.exact_only_reason() is None and not reply.structured
                 elif like is not None:
-                    entry = _beside(like, str(asked), reply, parts, lifetime)
+                    entry = _beside(like, asked, reply, parts, lifetime)
                     yield entry, like.bucket is not None and not reply.structured
             except Uncacheable as refusal:
+                if refusal.reason in _SET_UP_MISTAKES:
+                    raise
                 parts.meter.not_stored(refusal.reason)
 
     return _put_all(parts, entries())
@@ -124,7 +127,7 @@ def _put_all(parts: Parts, entries: Iterator[tuple[Entry, bool]]) -> int:
     return written
 
 
-def _parse(lines: Iterable[str]) -> Iterator[tuple[Entry, bool]]:
+def parse_export(lines: Iterable[str]) -> Iterator[tuple[Entry, bool]]:
     entry_type, reply_type = TypeAdapter(Entry), TypeAdapter(Reply)
     header_seen = False
     for number, line in enumerate(lines, 1):

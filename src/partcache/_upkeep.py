@@ -39,8 +39,7 @@ class Upkeep:
         self._thread = threading.Thread(target=self._work, name="partcache-upkeep", daemon=True)
         if store.embedded:
             self._read_settings()
-        else:
-            self._wake.set()
+        self._wake.set()  # a short program gets a round too
         self._thread.start()
 
     def used(self, entry_id: str, now: float) -> None:
@@ -70,7 +69,9 @@ class Upkeep:
             self._record_use()
             self._remove_expired()
             self._evict()
-            self._trim(_PAIRS, self._options.max_recorded)
+            options = self._options
+            if options.record_margin or options.shadow or options.audit_rate:
+                self._trim(_PAIRS, options.max_recorded)
         self._store.maintain()
 
     def close(self) -> None:

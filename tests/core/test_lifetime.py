@@ -48,6 +48,14 @@ def test_today_ends_at_midnight_in_the_configured_zone(make_cache, clock):
     assert status(paris, "What is due today?") == "miss"
 
 
+def test_a_question_about_now_is_not_served_an_older_answer(make_cache, clock):
+    cache = make_cache(tenant="acme", verifier=lambda *_: 1.0)
+    put(cache, "How long is the queue?")
+    assert status(cache, "How long is the queue right now?") == "semantic"
+    clock.shift(600)
+    assert status(cache, "How long is the queue right now?") == "miss"
+
+
 def test_the_least_recently_used_go_first(make_cache, location):
     cache = make_cache(tenant="acme", max_entries=3, exact_only=True, **location)
     for number in range(3):

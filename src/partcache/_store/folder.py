@@ -29,6 +29,10 @@ def held_elsewhere(path: Path) -> StoreRefused:
     )
 
 
+def holds_cache(path: Path) -> bool:
+    return (path / _SETTINGS).exists()
+
+
 class Folder:
     """Locked before Edge sees it, because Edge's own refusal of a second opener harms the first."""
 
@@ -46,7 +50,7 @@ class Folder:
             raise held_elsewhere(path) from None
 
     def exists(self) -> bool:
-        return (self.path / _SETTINGS).exists()
+        return holds_cache(self.path)
 
     def read_settings(self) -> Payload:
         try:
@@ -95,7 +99,7 @@ def _remove_abandoned() -> None:
     for path in Path(tempfile.gettempdir()).glob(f"{_TEMPORARY_PREFIX}*"):
         with suppress(OSError):  # in use, another user's, or just removed
             # Settings are written under the lock. Without them the owner may be about to take it.
-            settled = (path / _SETTINGS).exists() or time.time() - path.stat().st_mtime > 3600
+            settled = holds_cache(path) or time.time() - path.stat().st_mtime > 3600
             if settled and not path.is_symlink():
                 with FileLock(path / _LOCK, mode=0o600, blocking=False):
                     shutil.rmtree(path)
