@@ -1,0 +1,184 @@
+"""The kinds of model call: chat, completion and structured prediction."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from contextvars import ContextVar
+from copy import copy
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from llama_index.core.llms import ChatMessage, ChatResponse, CompletionResponse
+from llama_index.core.prompts import BasePromptTemplate, SelectorPromptTemplate
+from pydantic import BaseModel
+
+from llama_index_partcache import _replies
+from llama_index_partcache._events import Witness
+from llama_index_partcache._exchange import StreamingExchange
+from llama_index_partcache._identity import class_path
+from llama_index_partcache._outcome import Outcome
+from llama_index_partcache._requests import Message, neutral, request_for
+from partcache import Reply, Request, Result, current_scope
+
+if TYPE_CHECKING:
+    from llama_index_partcache._llm import CachedLLM
+
+R = TypeVar("R", ChatResponse, CompletionResponse)
+
+
+@dataclass
+class Templated:
+    """What `predict` knows and the `chat` or `complete` under it cannot see."""
+
+    question: str | None
+    """The only part that may be reworded. The template's other variables must be equal."""
+    answered: list[Result] = field(default_factory=list)
+
+
+templated: ContextVar[Templated | None] = ContextVar("partcache_templated", default=None)
+
+
+class _TextCall(StreamingExchange[R]):
+    def __init__(self, wrapper: CachedLLM, arguments: Mapping[str, Any]) -> None:
+        super().__init__(wrapper.cache)
+        self._wrapper = wrapper
+        self._arguments = arguments
+        self._templated = templated.get()
+        self._outcome = Outcome()
+        self._deltas: list[str] = []
+
+    def see(self, chunk: R) -> None:
+        self._outcome.see(chunk)
+        self._deltas.append(chunk.delta or "")
+
+    def record(self, answer: R) -> Reply:
+        self._outcome.see(answer)
+        return _replies.record(answer, "".join(self._deltas), self._outcome)
+
+    def labelled(self, answer: R, result: Result) -> R:
+        if self._templated is not None:
+            self._templated.answered = [result]
+        # A model may hand out one response object again and again.
+        answer = copy(answer)
+        answer.additional_kwargs = answer.additional_kwargs | {"cache": result.provenance.as_dict()}
+        return answer
+
+    def _request(self, messages: list[Message], reply_format: str, context: Any = None) -> Request:
+        question = None
+        if self._templated is not None:
+            question = current_scope().question or self._templated.question
+            if not _occurs_once(question, messages[-1]):
+                self.settings["exact_only"] = True
+        return request_for(
+            self._wrapper.llm,
+            messages,
+            self._arguments,
+            ignore=self._wrapper.ignore_fields,
+            question=question,
+            context=context,
+            reply_format=reply_format,
+        )
+
+
+class ChatCall(_TextCall[ChatResponse]):
+    revive = staticmethod(_replies.revive_chat)
+    replay = staticmethod(_replies.replay_chat)
+
+    def __init__(
+        self, wrapper: CachedLLM, messages: Sequence[ChatMessage], arguments: Mapping[str, Any]
+    ) -> None:
+        super().__init__(wrapper, arguments)
+        self._messages = messages
+
+    def request(self) -> Request:
+        return self._request([neutral(m) for m in self._messages], "llama-index/chat/1")
+
+
+class CompletionCall(_TextCall[CompletionResponse]):
+    revive = staticmethod(_replies.revive_completion)
+    replay = staticmethod(_replies.replay_completion)
+
+    def __init__(
+        self, wrapper: CachedLLM, prompt: str, formatted: bool, arguments: Mapping[str, Any]
+    ) -> None:
+        super().__init__(wrapper, arguments)
+        self._prompt = prompt
+        self._formatted = formatted
+
+    def request(self) -> Request:
+        messages = [{"role": "user", "content": [self._prompt]}]
+        return self._request(messages, "llama-index/completion/1", {"formatted": self._formatted})
+
+
+class StructuredCall(StreamingExchange[Any]):
+    """Left to the wrapped model, which knows its provider's native way, and cached as a whole."""
+
+    def __init__(
+        self,
+        wrapper: CachedLLM,
+        output_cls: type[BaseModel],
+        prompt: BasePromptTemplate,
+        llm_kwargs: Mapping[str, Any] | None,
+        variables: Mapping[str, Any],
+    ) -> None:
+        super().__init__(wrapper.cache)
+        self._wrapper = wrapper
+        self._output_cls = output_cls
+        self._prompt = prompt
+        self._llm_kwargs = llm_kwargs or {}
+        self._variables = variables
+        self._witness = Witness()
+
+    def send(self, method: Any) -> Any:
+        # Integrations write to both arguments, which would change the next call's key.
+        prompt, llm_kwargs = copy(self._prompt), dict(self._llm_kwargs)
+        return method(self._output_cls, prompt, llm_kwargs=llm_kwargs, **self._variables)
+
+    def request(self) -> Request:
+        llm, prompt = self._wrapper.llm, self._prompt
+        messages = prompt.format_messages(llm=llm, **self._variables)
+        if isinstance(prompt, SelectorPromptTemplate):  # some integrations take its default
+            messages = [*prompt.format_messages(**self._variables), *messages]
+        return request_for(
+            llm,
+            [neutral(message) for message in messages],
+            self._llm_kwargs,
+            ignore=self._wrapper.ignore_fields,
+            response_schema=self._output_cls,
+            context=class_path(self._output_cls),
+            reply_format="llama-index/structured/1",
+        )
+
+    def restored(self) -> AbstractContextManager[None]:
+        return self._witness.restored()
+
+    def record(self, answer: Any) -> Reply:
+        if not isinstance(answer, self._output_cls):  # streams yield a lenient stand-in
+            answer = self._output_cls.model_validate(answer.model_dump(exclude_unset=True))
+        # Some integrations stream a blank object when they fail to read the model's tool call.
+        text = faithful_json(answer) if answer.model_fields_set else ""
+        return self._witness.signed(Reply(text, structured=True))
+
+    def revive(self, reply: Reply) -> Any:
+        return self._output_cls.model_validate_json(reply.text)
+
+    def replay(self, answer: Any) -> Iterator[Any]:
+        yield answer
+
+
+def faithful_json(output: BaseModel) -> str:
+    """Raises if validators or excluded fields would make the JSON load as something else."""
+    text = output.model_dump_json(by_alias=True, exclude_unset=True, round_trip=True)
+    loaded = type(output).model_validate_json(text)
+    if any(getattr(loaded, name) != getattr(output, name) for name in output.model_fields_set):
+        raise ValueError(f"{type(output).__name__} does not survive JSON.")
+    return text
+
+
+def _occurs_once(question: str | None, message: Message) -> bool:
+    """If not, the cache would take the whole message, context and all, for the question."""
+    texts = [part for part in message["content"] if isinstance(part, str) and part]
+    if not (question := (question or "").strip()) or not texts:
+        return False
+    return 0 <= texts[-1].find(question) == texts[-1].rfind(question)
