@@ -17,7 +17,11 @@ from partcache._errors import StoreError
 from partcache._models import ModelError
 
 _COMMAND_MODULES = (
+    "demo",
     "explain",
+    "replay",
+    "pairs",
+    "calibrate",
     "stored",
     "invalidate",
     "transfer",

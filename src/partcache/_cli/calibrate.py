@@ -1,0 +1,69 @@
+"""`partcache calibrate`: a strictness for each route, from labelled pairs."""
+
+import argparse
+from pathlib import Path
+
+from partcache._cli.arguments import Subparsers, add_columns, add_command
+from partcache._cli.output import Exit, checked_rows, print_json, print_table, safe, say
+from partcache._evaluation.calibrating import Calibrated, calibrate_pairs
+from partcache._evaluation.wording import route_name
+from partcache._files import read_pairs
+
+
+def register(subparsers: Subparsers) -> None:
+    summary = "choose each route's strictness from labelled pairs"
+    parser = add_command(subparsers, "calibrate", _calibrate, summary)
+    parser.epilog = "It exits with 1 if a route could not be calibrated, and still writes the file."
+    parser.add_argument("pairs", metavar="PAIRS", type=Path, help="columns a, b, same and route")
+    add_columns(parser)
+    parser.add_argument(
+        "--max-wrong",
+        metavar="RATE",
+        type=_rate,
+        default=0.01,
+        help="the share of semantic hits that may be wrong, as 1%% or 0.01 (default: 1%%)",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        type=Path,
+        default=Path("calibration.json"),
+        help="for SemanticCache(calibration=FILE) (default: calibration.json)",
+    )
+
+
+def _calibrate(args: argparse.Namespace) -> Exit:
+    if args.output.exists() and args.output.samefile(args.pairs):
+        raise ValueError(f"{args.output} holds the pairs. Choose another --output.")
+    pairs = checked_rows(lambda: read_pairs(args.pairs, dict(args.column)), args.pairs, "Scoring")
+    result = calibrate_pairs(pairs, args.max_wrong, {})
+    if args.json:
+        print_json(result.as_dict())
+    else:
+        _print(result)
+    result.save(args.output)
+    say(f"Wrote {args.output}. Load it with calibration= or PARTCACHE_CALIBRATION.")
+    return Exit.OK if all(route.calibrated for route in result.routes.values()) else Exit.NEGATIVE
+
+
+def _print(result: Calibrated) -> None:
+    rows = (
+        (route_name(name), r.labels, f"{r.strictness:g}" if r.strictness else "-", r.hits, r.wrong)
+        for name, r in result.routes.items()
+    )
+    print_table([("route", "labels", "strictness", "hits", "wrong"), *rows], "<>>>>")
+    advice = (f"{safe(route_name(name))}: {r.advice}" for name, r in result.routes.items())
+    print("", *advice, "", *result.notes, sep="\n")
+
+
+def _rate(text: str) -> float:
+    number = text.strip()
+    try:
+        rate = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        rate = 0
+    # A bare 0.5 more likely means half a percent than every other answer.
+    if not 0 < rate < (1 if number.endswith("%") else 0.25):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a rate such as 1% or 0.01")
+    return rate
