@@ -73,7 +73,7 @@ class Meter:
         if not quiet:
             self._logged_at[reason] = monotonic()
         level = logging.DEBUG if quiet else logging.WARNING
-        logger.log(level, "partcache: %s; the model answers instead.%s", reason, cause)
+        logger.log(level, "partcache fault: %s. Calls still get an answer.%s", reason, cause)
 
     def advise(self, reason: str, advice: str) -> None:
         """Warn once for each cause of a bypass."""

@@ -189,6 +189,14 @@ def test_a_nearly_full_disk_stops_writes_but_not_hits(make_cache, monkeypatch, c
     assert reason(cache, "Order 1?") == "same_key"
 
 
+def test_a_store_is_not_loaded_without_room_for_its_sparse_files(make_cache, tmp_path, monkeypatch):
+    make_cache(path=tmp_path, exact_only=True).close()
+    usage = shutil.disk_usage(".")._replace(free=folder.RESERVED_BYTES)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    with pytest.raises(StoreError, match="nearly full"):
+        make_cache(path=tmp_path)
+
+
 def test_damaged_settings_are_named(make_cache, tmp_path):
     make_cache(path=tmp_path, exact_only=True).close()
     (tmp_path / "partcache.json").write_text("{")

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from partcache._errors import StoreError
-from partcache._store.folder import RESERVED_BYTES, Folder
+from partcache._store.folder import RESERVED_BYTES, Folder, sparse_bytes
 from partcache._store.protocol import Payload, Point, Where, check_settings, initial_settings
 from partcache._store.shard import Shard
 
@@ -23,6 +23,7 @@ _COPY_STEP = 64
 _DELETE_STEP = 1000
 _POINTS_PER_FLUSH = 4096
 _MIN_DEAD_POINTS = 2000
+_LAST_RESERVE = RESERVED_BYTES // 16  # removals and flushes may use what stops other writes
 
 _open_stores: dict[Path, "EmbeddedStore"] = {}
 _opening = threading.RLock()
@@ -95,8 +96,7 @@ class EmbeddedStore:
             with self._lock:
                 points, more = self._live().page(where, _DELETE_STEP, None, payloads=False)
                 if points:
-                    # Removing a wrong answer may use the reserve that stops other writes.
-                    self.folder.require_space(RESERVED_BYTES // 16)
+                    self.folder.require_space(_LAST_RESERVE)
                     for shard in self._shards:
                         shard.delete([point.id for point in points])
                     self._changed(len(points), dead=len(points))
@@ -137,8 +137,9 @@ class EmbeddedStore:
             self.users -= 1
             if self.users == 0 and self._shards:
                 try:
-                    if not self.folder.temporary and self.folder.exists():
-                        self._flush()
+                    with suppress(StoreError):  # a full disk: the write-ahead log has everything
+                        if not self.folder.temporary and self.folder.exists():
+                            self._flush()
                 finally:
                     self.abandon()
 
@@ -164,8 +165,9 @@ class EmbeddedStore:
         # An owner that was killed may have deleted more than it recorded.
         self._dead: int = max(self._settings["dead_points"], int(known))
         folder.remove_shards(keep=self._settings["generation"] if known else None)
-        folder.require_space(RESERVED_BYTES // 4)
         path = folder.shard_path(self._settings["generation"])
+        # Loading a shard may fill the holes in its sparse files.
+        folder.require_space(RESERVED_BYTES // 4 + sparse_bytes(path))
         try:
             shard = Shard.load(path) if known else Shard.create(path, fresh["vector_size"])
         except Exception as error:  # Edge raises nothing more specific
@@ -190,6 +192,7 @@ class EmbeddedStore:
 
     def _flush(self) -> None:
         """The write-ahead log already makes writes safe. Flushing keeps it short."""
+        self.folder.require_space(_LAST_RESERVE)
         if self._unflushed:
             for shard in self._shards:
                 shard.flush()

@@ -33,6 +33,11 @@ def holds_cache(path: Path) -> bool:
     return (path / _SETTINGS).exists()
 
 
+def sparse_bytes(folder: Path) -> int:
+    files = [path.stat() for path in folder.rglob("*")]
+    return sum(max(0, f.st_size - 512 * f.st_blocks) for f in files if hasattr(f, "st_blocks"))
+
+
 class Folder:
     """Locked before Edge sees it, because Edge's own refusal of a second opener harms the first."""
 
@@ -76,7 +81,10 @@ class Folder:
 
     def require_space(self, needed: int = RESERVED_BYTES) -> None:
         if (free := shutil.disk_usage(self.path).free) < needed:
-            raise StoreError(f"The disk under {self.path} is nearly full: {free:,} bytes are free.")
+            raise StoreError(
+                f"The disk under {self.path} is nearly full: {free >> 20} MB are free, and "
+                f"{needed >> 20} MB are needed."
+            )
 
     def drop_inherited_locks(self) -> None:
         """In a forked child: its copies of our lock and Edge's would outlive the owner's."""
