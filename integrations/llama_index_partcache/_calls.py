@@ -15,15 +15,16 @@ from pydantic import BaseModel
 
 from llama_index_partcache import _replies
 from llama_index_partcache._events import Witness
-from llama_index_partcache._exchange import StreamingExchange
+from llama_index_partcache._exchange import StreamingExchange, Unstorable
 from llama_index_partcache._identity import class_path
 from llama_index_partcache._outcome import Outcome
 from llama_index_partcache._requests import Message, neutral, request_for
-from partcache import Reply, Request, Result, current_scope
+from partcache import Key, Reply, Request, Result, current_scope, key_for
 
 if TYPE_CHECKING:
     from llama_index_partcache._llm import CachedLLM
 
+T = TypeVar("T")
 R = TypeVar("R", ChatResponse, CompletionResponse)
 
 
@@ -39,11 +40,35 @@ class Templated:
 templated: ContextVar[Templated | None] = ContextVar("partcache_templated", default=None)
 
 
-class _TextCall(StreamingExchange[R]):
+class _ModelCall(StreamingExchange[T]):
     def __init__(self, wrapper: CachedLLM, arguments: Mapping[str, Any]) -> None:
         super().__init__(wrapper.cache)
         self._wrapper = wrapper
         self._arguments = arguments
+        self._settings_asked: Key | None = None
+
+    def prepare(self, request: Request) -> None:
+        self._settings_asked = _settings_key(request.params)
+
+    def _request_for(self, messages: list[Message], **fields: Any) -> Request:
+        llm, ignore = self._wrapper.llm, self._wrapper.ignore_fields
+        return request_for(llm, messages, self._arguments, ignore=ignore, **fields)
+
+    def _check_model_is_unchanged(self) -> None:
+        """If it changed, the key that was looked up may not describe the model that answered."""
+        if self._settings_asked is None:
+            return
+        settings = _settings_key(self._request_for([]).params)
+        if changed := self._settings_asked.differences(settings):
+            raise Unstorable(
+                f"The model's `{changed[0].rpartition('.')[2]}` changed during the call. "
+                "If it does not shape answers, name it in ignore_fields."
+            )
+
+
+class _TextCall(_ModelCall[R]):
+    def __init__(self, wrapper: CachedLLM, arguments: Mapping[str, Any]) -> None:
+        super().__init__(wrapper, arguments)
         self._templated = templated.get()
         self._outcome = Outcome()
         self._deltas: list[str] = []
@@ -53,8 +78,10 @@ class _TextCall(StreamingExchange[R]):
         self._deltas.append(chunk.delta or "")
 
     def record(self, answer: R) -> Reply:
+        self._check_model_is_unchanged()
         self._outcome.see(answer)
-        return _replies.record(answer, "".join(self._deltas), self._outcome)
+        tools = self._arguments.get("tools") or ()
+        return _replies.record(answer, "".join(self._deltas), self._outcome, tools)
 
     def labelled(self, answer: R, result: Result) -> R:
         if self._templated is not None:
@@ -70,14 +97,8 @@ class _TextCall(StreamingExchange[R]):
             question = current_scope().question or self._templated.question
             if not _occurs_once(question, messages[-1]):
                 self.settings["exact_only"] = True
-        return request_for(
-            self._wrapper.llm,
-            messages,
-            self._arguments,
-            ignore=self._wrapper.ignore_fields,
-            question=question,
-            context=context,
-            reply_format=reply_format,
+        return self._request_for(
+            messages, question=question, context=context, reply_format=reply_format
         )
 
 
@@ -111,7 +132,7 @@ class CompletionCall(_TextCall[CompletionResponse]):
         return self._request(messages, "llama-index/completion/1", {"formatted": self._formatted})
 
 
-class StructuredCall(StreamingExchange[Any]):
+class StructuredCall(_ModelCall[Any]):
     """Left to the wrapped model, which knows its provider's native way, and cached as a whole."""
 
     def __init__(
@@ -122,17 +143,15 @@ class StructuredCall(StreamingExchange[Any]):
         llm_kwargs: Mapping[str, Any] | None,
         variables: Mapping[str, Any],
     ) -> None:
-        super().__init__(wrapper.cache)
-        self._wrapper = wrapper
+        super().__init__(wrapper, llm_kwargs or {})
         self._output_cls = output_cls
         self._prompt = prompt
-        self._llm_kwargs = llm_kwargs or {}
         self._variables = variables
         self._witness = Witness()
 
     def send(self, method: Any) -> Any:
         # Integrations write to both arguments, which would change the next call's key.
-        prompt, llm_kwargs = copy(self._prompt), dict(self._llm_kwargs)
+        prompt, llm_kwargs = copy(self._prompt), dict(self._arguments)
         return method(self._output_cls, prompt, llm_kwargs=llm_kwargs, **self._variables)
 
     def request(self) -> Request:
@@ -140,11 +159,8 @@ class StructuredCall(StreamingExchange[Any]):
         messages = prompt.format_messages(llm=llm, **self._variables)
         if isinstance(prompt, SelectorPromptTemplate):  # some integrations take its default
             messages = [*prompt.format_messages(**self._variables), *messages]
-        return request_for(
-            llm,
+        return self._request_for(
             [neutral(message) for message in messages],
-            self._llm_kwargs,
-            ignore=self._wrapper.ignore_fields,
             response_schema=self._output_cls,
             context=class_path(self._output_cls),
             reply_format="llama-index/structured/1",
@@ -154,6 +170,7 @@ class StructuredCall(StreamingExchange[Any]):
         return self._witness.restored()
 
     def record(self, answer: Any) -> Reply:
+        self._check_model_is_unchanged()
         if not isinstance(answer, self._output_cls):  # streams yield a lenient stand-in
             answer = self._output_cls.model_validate(answer.model_dump(exclude_unset=True))
         # Some integrations stream a blank object when they fail to read the model's tool call.
@@ -172,8 +189,12 @@ def faithful_json(output: BaseModel) -> str:
     text = output.model_dump_json(by_alias=True, exclude_unset=True, round_trip=True)
     loaded = type(output).model_validate_json(text)
     if any(getattr(loaded, name) != getattr(output, name) for name in output.model_fields_set):
-        raise ValueError(f"{type(output).__name__} does not survive JSON.")
+        raise Unstorable(f"{type(output).__name__} does not survive JSON.")
     return text
+
+
+def _settings_key(params: Mapping[str, Any]) -> Key:
+    return key_for(Request("", params=params))
 
 
 def _occurs_once(question: str | None, message: Message) -> bool:

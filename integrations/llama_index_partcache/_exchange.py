@@ -7,18 +7,19 @@ from contextlib import AbstractContextManager, aclosing, closing, nullcontext
 from typing import Any, Generic, TypeVar
 
 from partcache import Reply, Request, Result, SemanticCache, current_scope, scope
-from partcache.adapters import apaced, ascoped, paced, scoped
+from partcache.adapters import afind, apaced, ascoped, find, paced, scoped, warn_once
 
 logger = logging.getLogger("partcache")
 
 T = TypeVar("T")
 
-UNSTORABLE = Reply(structured=True, data=NotImplemented)
-"""Stands for an answer that JSON cannot hold. The cache refuses it and counts it as `not_json`."""
-
 
 class Bypass(Exception):
     """Raised with a reason and advice for a call that has no safe key."""
+
+
+class Unstorable(Exception):
+    """Raised with the cause for an answer that a hit could not reproduce."""
 
 
 def checked(cache: object) -> SemanticCache:
@@ -32,6 +33,7 @@ class Exchange(ABC, Generic[T]):
 
     def __init__(self, cache: SemanticCache) -> None:
         self.cache = cache
+        self._missed = False
         self.settings: dict[str, Any] = {}
         """What `request` adds to the scope of the lookup."""
 
@@ -43,6 +45,9 @@ class Exchange(ABC, Generic[T]):
 
     @abstractmethod
     def record(self, answer: T) -> Reply: ...
+
+    def prepare(self, request: Request) -> None:
+        """Runs after a miss, before the model is called."""
 
     def labelled(self, answer: T, result: Result) -> T:
         return answer
@@ -73,32 +78,33 @@ class Exchange(ABC, Generic[T]):
         if isinstance(request := self._prepared(), Result):
             return request, None
         with self._lookup_scope():
-            result = self.cache.lookup(request, coalesce=True)
-            answer = self._revived(result)
-            if result.hit and answer is None:
-                self.cache.discard(result)
-                with scope(refresh=True):
-                    result = self.cache.lookup(request)
-        return result, answer
+            found = find(self.cache, request, self.revive, coalesce=True)
+        return self._noted(request, *found)
 
     async def afind(self) -> tuple[Result, T | None]:
         if isinstance(request := self._prepared(), Result):
             return request, None
         with self._lookup_scope():
-            result = await self.cache.alookup(request, coalesce=True)
-            answer = self._revived(result)
-            if result.hit and answer is None:
-                await self.cache.adiscard(result)
-                with scope(refresh=True):
-                    result = await self.cache.alookup(request)
-        return result, answer
+            found = await afind(self.cache, request, self.revive, coalesce=True)
+        return self._noted(request, *found)
 
     def recorded(self, answer: T) -> Reply:
         try:
             return self.record(answer)
-        except Exception:
+        except Unstorable as refusal:
+            cause = str(refusal)
+        except Exception as error:
             logger.debug("An answer cannot be stored.", exc_info=True)
-            return UNSTORABLE
+            cause = f"Translating it raised {type(error).__name__}."
+        if self._missed:
+            warn_once(f"An answer was not stored. {cause}")
+        return Reply(finish_reason="failed")
+
+    def _noted(self, request: Request, result: Result, answer: T | None) -> tuple[Result, T | None]:
+        if result.status == "miss":
+            self._missed = True
+            self.prepare(request)
+        return result, answer
 
     def _prepared(self) -> Request | Result:
         try:
@@ -113,13 +119,6 @@ class Exchange(ABC, Generic[T]):
 
     def _lookup_scope(self) -> AbstractContextManager[Any]:
         return scope(**self.settings) if self.settings else nullcontext()
-
-    def _revived(self, result: Result) -> T | None:
-        try:
-            return None if result.reply is None else self.revive(result.reply)
-        except Exception:
-            logger.debug("A stored answer cannot be rebuilt.", exc_info=True)
-            return None
 
 
 class StreamingExchange(Exchange[T]):

@@ -5,6 +5,7 @@ import math
 from collections.abc import AsyncGenerator, Generator, Iterator
 from contextlib import aclosing, closing
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -24,7 +25,7 @@ from llama_index.core.storage.docstore.utils import doc_to_json, json_to_doc
 
 from llama_index_partcache._calls import faithful_json
 from llama_index_partcache._events import Witness, listen, pin_scope
-from llama_index_partcache._exchange import Bypass, Exchange, checked
+from llama_index_partcache._exchange import Bypass, Exchange, Unstorable, checked
 from llama_index_partcache._identity import Identity, identify
 from llama_index_partcache._internals import EMPTY_RESPONSE, PromptHooks, answer_shape, engine_parts
 from llama_index_partcache._llm import uncached
@@ -149,10 +150,13 @@ class _Query(Exchange[Any]):
     def record(self, answer: Any) -> Reply:
         if type(answer) is PydanticResponse and type(answer.response) is self._output_cls:
             assert answer.response is not None
-            return self._reply(faithful_json(answer.response), _sources(answer), structured=True)
+            started = Reply(data=_sources(answer), structured=True)
+            return self._reply(faithful_json(answer.response), started)
+        if type(answer) in (StreamingResponse, AsyncStreamingResponse):
+            return Reply(data=_sources(answer) | {"streamed": True})
         if type(answer) is not Response:
-            raise TypeError(f"A {type(answer).__name__} cannot be rebuilt.")
-        return self._reply(answer.response or "", _sources(answer))
+            raise Unstorable(f"A {type(answer).__name__} cannot be rebuilt.")
+        return self._reply(answer.response or "", Reply(data=_sources(answer)))
 
     def revive(self, reply: Reply) -> Any:
         data = reply.data or {}
@@ -178,39 +182,37 @@ class _Query(Exchange[Any]):
         if not isinstance(response, StreamingResponse | AsyncStreamingResponse):
             return False
         pin_scope(response)
-        try:
-            data = _sources(response) | {"streamed": True}  # now, before the caller changes them
-        except Exception:
-            data = NotImplemented
+        started = self.recorded(response)  # now, before the caller changes the sources
         if isinstance(response, StreamingResponse):
-            response.response_gen = self._relay(response.response_gen, data, result)
+            response.response_gen = self._relay(response.response_gen, started, result)
         else:
-            response.response_gen = self._arelay(response.response_gen, data, result)
+            response.response_gen = self._arelay(response.response_gen, started, result)
         return True
 
     def _relay(
-        self, tokens: Iterator[str], data: Any, result: Result
+        self, tokens: Iterator[str], started: Reply, result: Result
     ) -> Generator[str, None, None]:
         text = []
         with closing(scoped(tokens, self.witness)) as watched:
             for token in watched:
                 text.append(token or "")
                 yield token
-        self.cache.store(result, self._reply("".join(text), data))
+        self.cache.store(result, self._reply("".join(text), started))
 
     async def _arelay(
-        self, tokens: AsyncGenerator[str, None], data: Any, result: Result
+        self, tokens: AsyncGenerator[str, None], started: Reply, result: Result
     ) -> AsyncGenerator[str, None]:
         text = []
         async with aclosing(ascoped(tokens, self.witness)) as watched:
             async for token in watched:
                 text.append(token or "")
                 yield token
-        await self.cache.astore(result, self._reply("".join(text), data))
+        await self.cache.astore(result, self._reply("".join(text), started))
 
-    def _reply(self, text: str, data: Any, *, structured: bool = False) -> Reply:
-        text = "" if text == EMPTY_RESPONSE else text
-        return self.witness.signed(Reply(text, data=data, structured=structured))
+    def _reply(self, text: str, started: Reply) -> Reply:
+        if started.finish_reason is not None or text == EMPTY_RESPONSE:
+            return started
+        return self.witness.signed(replace(started, text=text))
 
 
 def _extras(bundle: QueryBundle) -> dict[str, Any]:
@@ -238,11 +240,11 @@ def _sources(response: Any) -> dict[str, Any]:
     sources = {"nodes": nodes, "metadata": metadata}
     snapshot: dict[str, Any] = json.loads(json.dumps(sources))
     if snapshot["metadata"] != metadata:
-        raise TypeError("The metadata does not survive JSON.")
+        raise Unstorable("The response's metadata does not survive JSON.")
     return snapshot
 
 
 def _stored(node: BaseNode) -> dict[str, Any]:
     if type(node).__module__ != BaseNode.__module__:
-        raise TypeError(f"A {type(node).__name__} would come back as its base class.")
+        raise Unstorable(f"A {type(node).__name__} would come back as its base class.")
     return doc_to_json(node)

@@ -1,7 +1,7 @@
 """Chat and completion responses as plain JSON, and back."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -10,10 +10,11 @@ from llama_index.core.llms import ChatMessage, ChatResponse, CompletionResponse,
 from pydantic import ConfigDict
 from pydantic_core import to_jsonable_python
 
+from llama_index_partcache._exchange import Unstorable
 from llama_index_partcache._internals import TEXT_TOOL_CALL
 from llama_index_partcache._outcome import BOOKKEEPING, TOKEN_COUNTS, Outcome
 from partcache import Reply
-from partcache.adapters import new_call_id, split_for_replay, swap_ids
+from partcache.adapters import fits_schema, new_call_id, split_for_replay, swap_ids, tool_schemas
 
 _REBUILT_FIELDS = frozenset({"message", "text", "raw", "delta", "additional_kwargs"})
 _CALL_FIELDS = ("tool_calls", "function_call")
@@ -42,7 +43,12 @@ def text_of(message: ChatMessage) -> str:
     return "".join(block.text for block in message.blocks if isinstance(block, TextBlock))
 
 
-def record(response: ChatResponse | CompletionResponse, streamed: str, outcome: Outcome) -> Reply:
+def record(
+    response: ChatResponse | CompletionResponse,
+    streamed: str,
+    outcome: Outcome,
+    tools: Sequence[Any],
+) -> Reply:
     """`streamed` is the joined deltas. It is what the reader saw, if the last chunk differs."""
     data = response.model_dump(mode="json", exclude=set(_REBUILT_FIELDS), exclude_none=True)
     data["additional_kwargs"] = _shareable(response.additional_kwargs) | {
@@ -57,7 +63,7 @@ def record(response: ChatResponse | CompletionResponse, streamed: str, outcome: 
         data["message"] = _record_message(response.message, text)
         calls = [block for block in response.message.blocks if isinstance(block, ToolCallBlock)]
         calls_tools |= bool(calls) or any(map(response.message.additional_kwargs.get, _CALL_FIELDS))
-        if not all(map(_is_well_formed, calls)):
+        if not all(_is_well_formed(call, tools) for call in calls):
             finish_reason = "malformed_function_call"
     return Reply(
         text,
@@ -112,7 +118,7 @@ def replay_chat(answer: ChatResponse) -> Iterator[ChatResponse]:
 
 def _record_message(message: ChatMessage, text: str) -> dict[str, Any]:
     if "reference_audio_id" in message.additional_kwargs:
-        raise ValueError("The provider holds this reply's audio for its first caller.")
+        raise Unstorable("The provider holds this reply's audio for its first caller.")
     blocks = message.blocks
     if text != text_of(message):
         blocks = [*(b for b in blocks if not isinstance(b, TextBlock)), TextBlock(text=text)]
@@ -138,11 +144,13 @@ def _shareable(extras: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _is_well_formed(call: ToolCallBlock) -> bool:
+def _is_well_formed(call: ToolCallBlock, tools: Sequence[Any]) -> bool:
     try:
-        return isinstance(call.tool_kwargs, dict) or isinstance(json.loads(call.tool_kwargs), dict)
+        given = call.tool_kwargs
+        arguments = json.loads(given) if isinstance(given, str) else given
     except ValueError:
         return False
+    return fits_schema(arguments, tool_schemas(tools).get(call.tool_name, {}))
 
 
 def _with_new_call_ids(data: dict[str, Any]) -> Any:

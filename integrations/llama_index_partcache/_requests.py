@@ -13,6 +13,7 @@ from llama_index_partcache._identity import identify
 from llama_index_partcache._internals import TEXT_TOOL_RESULTS
 from llama_index_partcache._outcome import BOOKKEEPING
 from partcache import Request
+from partcache.adapters import requested_schema
 
 Message = dict[str, Any]
 
@@ -27,11 +28,13 @@ def request_for(
     ignore: Collection[str],
     **fields: Any,
 ) -> Request:
-    if vars(llm).get("track_previous_responses"):
+    fields_of_llm = vars(llm)
+    arguments = (fields_of_llm.get("additional_kwargs") or {}) | dict(call)
+    if fields_of_llm.get("track_previous_responses") or arguments.get("conversation"):
         raise Bypass(
             "stateful_model",
-            "With track_previous_responses the provider holds the conversation, and would never "
-            "see a cached turn. Send the history with each call instead.",
+            "The provider holds this conversation and would never see a cached turn. Send the "
+            "history with each call instead.",
         )
     model, endpoint, temperature, params = identify(llm, call, ignore)
     params |= call
@@ -90,16 +93,11 @@ def _by_content(value: Any, name: str = "") -> Any:
 
 
 def _response_schema(llm: LLM, call: Mapping[str, Any]) -> Any:
-    """The JSON schema that a reply must fit, which is empty if any JSON will do."""
     fields = vars(llm)
     for source in (call, fields.get("additional_kwargs") or {}):
         nested = source.get("text") or source.get("output_config")
         wanted = source.get("response_format") or source.get("format")
         wanted = wanted or (nested.get("format") if isinstance(nested, Mapping) else None)
-        if wanted == "json":
-            return {}
-        if isinstance(wanted, Mapping) and wanted.get("type") != "text":
-            if wanted.get("type") in ("json_object", "json_schema"):
-                return wanted.get("json_schema", wanted).get("schema", {})
-            return wanted
+        if (schema := requested_schema(wanted)) is not None:
+            return schema
     return {} if fields.get("json_mode") else None

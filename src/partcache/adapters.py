@@ -1,24 +1,44 @@
 """What framework adapters share."""
 
 import asyncio
+import json
+import logging
 import secrets
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Callable,
+    Generator,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import Any, Protocol, TypeVar
 
+from partcache._cache import SemanticCache
 from partcache._gate import unstorable_reason
-from partcache._request import Reply
+from partcache._request import Reply, Request
+from partcache._result import Result
+from partcache._scope import scope as nested_scope
 
 __all__ = [
+    "afind",
     "apaced",
     "ascoped",
+    "find",
+    "fits_schema",
     "is_complete",
     "new_call_id",
     "paced",
+    "requested_schema",
     "scoped",
     "split_for_replay",
     "swap_ids",
+    "tool_schemas",
+    "warn_once",
 ]
 
 T = TypeVar("T")
@@ -111,3 +131,62 @@ def swap_ids(data: Any, new_ids: dict[str, str]) -> Any:
             for key, value in data.items()
         }
     return data
+
+
+def fits_schema(arguments: Any, schema: Any) -> bool:
+    """Whether a tool call's arguments fit a JSON schema or a pydantic class."""
+    return unstorable_reason("", Reply(json.dumps(arguments)), schema) is None
+
+
+def tool_schemas(tools: Sequence[Any]) -> dict[Any, Any]:
+    """The schema of each tool's arguments by the tool's name, as OpenAI and Anthropic spell it."""
+    specs = [tool.get("function", tool) for tool in tools if isinstance(tool, Mapping)]
+    return {s.get("name"): s.get("parameters") or s.get("input_schema") or {} for s in specs}
+
+
+def requested_schema(wanted: Any) -> Any:
+    """The schema that a `response_format` or `format` asks for: {} for any JSON, None for text."""
+    if isinstance(wanted, type):
+        return wanted
+    if wanted in ("json", {"type": "json_object"}):
+        return {}
+    if not isinstance(wanted, Mapping) or wanted.get("type") == "text":
+        return None
+    is_wrapped = wanted.get("type") == "json_schema"
+    return wanted.get("json_schema", wanted).get("schema", {}) if is_wrapped else wanted
+
+
+def find(
+    cache: SemanticCache, request: Request, rebuild: Callable[[Reply], T], *, coalesce: bool
+) -> tuple[Result, T | None]:
+    """Look up and rebuild a hit. An entry that cannot be rebuilt is removed and becomes a miss."""
+    result = cache.lookup(request, coalesce=coalesce)
+    if (answer := _rebuilt(result, rebuild)) is None and result.hit:
+        cache.discard(result)
+        with nested_scope(refresh=True):
+            result = cache.lookup(request)
+    return result, answer
+
+
+async def afind(
+    cache: SemanticCache, request: Request, rebuild: Callable[[Reply], T], *, coalesce: bool
+) -> tuple[Result, T | None]:
+    result = await cache.alookup(request, coalesce=coalesce)
+    if (answer := _rebuilt(result, rebuild)) is None and result.hit:
+        await cache.adiscard(result)
+        with nested_scope(refresh=True):
+            result = await cache.alookup(request)
+    return result, answer
+
+
+def _rebuilt(result: Result, rebuild: Callable[[Reply], T]) -> T | None:
+    try:
+        return None if result.reply is None else rebuild(result.reply)
+    except Exception as error:
+        warn_once(f"A stored answer could not be rebuilt: {type(error).__name__}.")
+        return None
+
+
+@lru_cache(maxsize=256)
+def warn_once(message: str) -> None:
+    logging.getLogger("partcache").warning("partcache: %s", message)

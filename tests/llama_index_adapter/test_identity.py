@@ -6,7 +6,7 @@ import ollama
 import openai
 import pytest
 from llama_index.core.llms import MockLLM
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from llama_index_partcache import CachedLLM
 from tests.llama_index_adapter.support import (
@@ -123,6 +123,8 @@ def test_an_unknown_integration_is_judged_by_its_highest_temperature(cache):
 def test_a_conversation_held_by_the_provider_bypasses(stub, cache):
     llm = CachedLLM(make_llm("responses", stub, track_previous_responses=True), cache)
     assert provenance(llm.complete(QUESTION))["reason"] == "stateful_model"
+    llm = CachedLLM(make_llm("responses", stub), cache)
+    assert provenance(llm.complete(QUESTION, conversation="conv_1"))["reason"] == "stateful_model"
 
 
 def test_a_users_model_is_known_by_class_and_fields(outcomes, cache):
@@ -182,6 +184,20 @@ def test_a_field_of_unknown_meaning_bypasses_unless_it_is_ignored(cache):
     model = Connected(session=object())
     assert provenance(CachedLLM(model, cache).complete(QUESTION))["reason"] == "unknown_value"
     llm = CachedLLM(model, cache, ignore_fields=["session"])
+    assert [status(llm.complete(QUESTION)) for _ in range(2)] == ["miss", "exact"]
+
+
+def test_a_field_that_changes_with_each_call_is_named_and_can_be_ignored(cache, caplog):
+    class Counting(Homemade):
+        asked: list = Field(default_factory=list)
+
+        def _answer(self, prompt):
+            self.asked.append(prompt)
+            return super()._answer(prompt)
+
+    CachedLLM(Counting(), cache).complete(QUESTION)
+    assert "`asked` changed during the call" in caplog.text and not list(cache.entries())
+    llm = CachedLLM(Counting(), cache, ignore_fields=["asked"])
     assert [status(llm.complete(QUESTION)) for _ in range(2)] == ["miss", "exact"]
 
 

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import pytest
+from langchain_openai import ChatOpenAI
 from llama_index.core import PromptTemplate, Settings
 from llama_index.core.base.llms.types import (
     CacheControl,
@@ -18,8 +19,9 @@ from llama_index.core.llms import ChatMessage, MockLLM
 from llama_index.core.llms.function_calling import FunctionCallingLLM
 from llama_index.core.types import BaseOutputParser
 
+from langchain_partcache import PartitionedSemanticCache
 from llama_index_partcache import CachedLLM
-from partcache import Reply, Request, scope
+from partcache import Reply, scope
 from tests.llama_index_adapter.support import (
     QUESTION,
     REWORDED,
@@ -288,9 +290,20 @@ def test_a_broken_embedder_never_fails_the_call(stub, make_cache):
     assert cache.stats().error == 1
 
 
-def test_entries_of_the_plain_core_are_not_served(llm, cache):
-    cache.store(Request(QUESTION, model="gpt-4o-mini", temperature=0.1), "From elsewhere")
-    assert status(llm.complete(QUESTION)) == "miss"
+def test_entries_never_cross_between_frameworks(llm, stub, cache):
+    other = ChatOpenAI(model=llm.model, temperature=0.1, base_url=llm.api_base, api_key="test")
+    other.cache = PartitionedSemanticCache(cache)
+    ways = [
+        lambda text: other.invoke(text).text,
+        lambda text: llm.chat(user(text)).message.content,
+        lambda text: llm.complete(text).text,
+    ]
+    for order in (1, -1):
+        with scope(prompt_version=order, strictness=0):
+            answers = [way(QUESTION) for way in ways[::order]]
+            assert len(set(answers)) == 3
+            assert [way(REWORDED) for way in ways[::order]] == answers
+    assert stub.count == 6
 
 
 def test_the_wrapper_is_of_the_wrapped_models_kind(llm, cache):

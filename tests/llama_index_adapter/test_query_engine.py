@@ -261,7 +261,9 @@ class OwnNode(TextNode):
     ids=["date", "integer key", "node class"],
 )
 def test_a_response_that_would_come_back_changed_is_not_stored(cached, cache, response):
-    assert str(cached(Fixed(respond=lambda: response)).query(QUESTION)) == "Text"
+    stream = StreamingResponse(iter(["Text"]), response.source_nodes, response.metadata)
+    for answer in (response, stream):
+        assert str(cached(Fixed(respond=lambda answer=answer: answer)).query(QUESTION)) == "Text"
     assert not list(cache.entries())
 
 

@@ -206,6 +206,12 @@ def test_a_tool_call_needs_the_same_question_and_tools(llm, stub):
         assert status(llm.chat_with_tools(tools, user_msg=question)) == "miss"
 
 
+def test_a_tool_call_that_fails_its_schema_is_not_stored(any_llm, stub):
+    stub.script(Scripted(tool_calls=[("weather", {"town": "Leeds"})]))
+    outcomes = [status(any_llm.chat_with_tools(TOOLS, user_msg=QUESTION)) for _ in range(3)]
+    assert outcomes == ["miss", "miss", "exact"]
+
+
 def test_a_tool_result_reaches_the_model(llm):
     call = llm.chat_with_tools(TOOLS, user_msg=QUESTION).message
     reference = {"tool_call_id": call.blocks[0].tool_call_id}
