@@ -1,0 +1,143 @@
+"""The exchange for one run of a whole chain."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.callbacks import BaseCallbackHandler, BaseRunManager
+from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.outputs import ChatGeneration, Generation, LLMResult
+from langchain_core.runnables import RunnableConfig
+from pydantic import BaseModel
+
+from langchain_partcache._call import Bypass
+from langchain_partcache._chain_output import decoded, encoded, text_of, with_provenance
+from langchain_partcache._exchange import Exchange
+from langchain_partcache._internals import is_graph_plumbing
+from langchain_partcache._messages import neutral_message
+from langchain_partcache._replies import finish_of, usage_of
+from langchain_partcache._requests import caller_identity
+from partcache import Reply, Request, current_scope
+
+if TYPE_CHECKING:
+    from langchain_partcache._chain import CachedChain
+
+
+class _ModelCalls(BaseCallbackHandler):
+    """Sees what a chain's output no longer shows, such as a truncated reply behind a parser."""
+
+    run_inline = True
+
+    def __init__(self) -> None:
+        self.generations: list[Generation] = []
+        self.temperature = 0.0
+        self.has_failures = False
+        self.ran_tools = False
+
+    def on_llm_start(self, *args: Any, metadata: Any = None, **kwargs: Any) -> None:
+        self.temperature = max(self.temperature, (metadata or {}).get("ls_temperature") or 0)
+
+    on_chat_model_start = on_llm_start
+
+    def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
+        self.generations += [choice for choices in response.generations for choice in choices]
+
+    def on_retriever_error(self, *args: Any, **kwargs: Any) -> None:
+        self.has_failures = True
+
+    on_llm_error = on_retriever_error
+
+    def on_tool_start(self, *args: Any, **kwargs: Any) -> None:
+        self.ran_tools = True
+
+
+class ChainExchange(Exchange[Any]):
+    def __init__(
+        self, chain: "CachedChain", input: Any, run: BaseRunManager, config: RunnableConfig
+    ) -> None:
+        super().__init__(chain.cache.cache)
+        self._chain, self._input, self._run, self._config = chain, input, run, config
+        self.parent_run_id = run.run_id
+        self.watcher = _ModelCalls()
+
+    def labelled(self, output: Any) -> Any:
+        return with_provenance(output, self.result.provenance, self._chain.provenance_key)
+
+    def _request(self) -> Request:
+        chain = self._chain
+        caller = caller_identity(self._run.metadata, self._run.inheritable_metadata)
+        if not chain.shared and caller.get("user") is None and current_scope().user is None:
+            raise Bypass(
+                "no_user",
+                "A chain's retriever may apply access rules that the cache cannot see. Call it "
+                "inside scope(user=...), or pass shared=True if all users may see the same.",
+            )
+        configurable = self._config.get("configurable", {})
+        if "session_id" in configurable or getattr(chain.chain, "checkpointer", None):
+            raise Bypass("stateful_chain", "A chain that keeps its own history cannot be cached.")
+        self._question, others = _split(self._input, chain.question_variable)
+        return Request(
+            self._question,
+            model=f"chain:{chain.name}",
+            context={
+                "index_version": chain.index_version,
+                "inputs": others,
+                "configurable": {k: v for k, v in configurable.items() if not is_graph_plumbing(k)},
+            },
+            reply_format="langchain/chain/1",
+            **caller,
+        )
+
+    def _rebuild(self, reply: Reply) -> Any:
+        if reply.data is None:
+            return reply.text
+        output_type = self._chain.OutputType if reply.data[0] == "typed" else None
+        return self.labelled(
+            decoded(reply.data, self._question, output_type, self.result.provenance)
+        )
+
+    def _reply(self, answer: Any) -> Reply:
+        if self.result.status == "bypass":
+            return Reply()
+        seen = self.watcher
+        if seen.temperature > self.cache.options.max_temperature:
+            raise Bypass("temperature", f"A model in the chain has temperature {seen.temperature}.")
+        if seen.has_failures:
+            raise Bypass("failed", "A model or a retriever in the chain failed.")
+        if seen.ran_tools:
+            raise Bypass("tools", "A hit would skip the chain's tools. Cache its model instead.")
+        is_typed = isinstance(answer, BaseModel) and not isinstance(answer, AIMessage)
+        messages = [g.message for g in seen.generations if isinstance(g, ChatGeneration)]
+        is_blank = bool(seen.generations) and not (
+            seen.generations[-1].text.strip() or _calls_tools(messages[-1:])
+        )
+        text = "" if is_blank else text_of(answer)
+        return Reply(
+            text,
+            data=encoded(answer, self._question, self._chain.OutputType if is_typed else None),
+            structured=not is_blank and bool(answer) and (_calls_tools(messages) or not text),
+            finish_reason=finish_of(seen.generations),
+            usage=usage_of(messages),
+        )
+
+
+def _calls_tools(messages: list[BaseMessage]) -> bool:
+    return any(getattr(message, "tool_calls", None) for message in messages)
+
+
+def _split(input: Any, variable: str | None) -> tuple[str, Any]:
+    """The question, and the other inputs, which must match exactly."""
+    if isinstance(input, str):
+        return input, None
+    if isinstance(input, Mapping) and isinstance(question := input.get(variable), str):
+        return question, {name: _plain(item) for name, item in input.items() if name != variable}
+    raise Bypass(
+        "no_question",
+        f"A cached chain takes a string, or a dict with a string under {variable!r}. "
+        "Name another key with question_variable=.",
+    )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return neutral_message(value) if isinstance(value, BaseMessage) else value

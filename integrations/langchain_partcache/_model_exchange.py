@@ -1,0 +1,84 @@
+"""The exchange for one call to a chat model or a string LLM."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.callbacks import BaseCallbackManager, BaseRunManager
+from langchain_core.outputs import ChatGeneration, Generation
+
+from langchain_partcache._call import Bypass, ModelCall
+from langchain_partcache._exchange import Exchange
+from langchain_partcache._identity import identify
+from langchain_partcache._internals import hidden_call
+from langchain_partcache._messages import last_text
+from langchain_partcache._observer import observer
+from langchain_partcache._replies import generations_of, label, reply_of
+from langchain_partcache._requests import caller_identity, request_for
+from partcache import Reply, Request, SemanticCache
+from partcache.adapters import fits_schema
+
+
+class ModelExchange(Exchange[Sequence[Generation]]):
+    def __init__(
+        self,
+        cache: SemanticCache,
+        call: ModelCall,
+        run: BaseRunManager | BaseCallbackManager | None,
+        question_variable: str | None,
+    ) -> None:
+        super().__init__(cache)
+        self._call = call
+        self._question_variable = question_variable
+        # The run itself is not kept: its end is what frees an exchange whose call failed.
+        self._metadata = run and (run.metadata, run.inheritable_metadata)
+        self.parent_run_id = run.parent_run_id if run else None
+        self._run_id = getattr(run, "run_id", None)
+
+    def label(self, generations: Sequence[Generation]) -> None:
+        for generation in generations:
+            label(generation, self.result.provenance)
+
+    def _request(self) -> Request:
+        if not self._metadata:
+            raise hidden_call()
+        call = self._call
+        self._identity = identify(call.model)
+        question = observer().variable(self._question_variable, last_text(call.source))
+        self._asked = request_for(call, self._identity, caller_identity(*self._metadata), question)
+        return self._asked
+
+    def _rebuild(self, reply: Reply) -> list[Generation]:
+        generations = generations_of(
+            reply,
+            self.result.provenance,
+            chat=not isinstance(self._call.prompt, str),
+            schema=self._asked.response_schema,
+        )
+        for index, generation in enumerate(generations):
+            if isinstance(generation, ChatGeneration):
+                generation.message.id = f"lc_run--{self._run_id}-{index}"
+        return generations
+
+    def _reply(self, answer: Sequence[Generation]) -> Reply:
+        if self.result.status == "bypass":
+            return reply_of(answer, names_model=False)
+        before, after = self._identity.settings, identify(self._call.model).settings
+        if changed := sorted(
+            name for name in before | after if before.get(name) != after.get(name)
+        ):
+            raise Bypass(
+                "model_changed",
+                f"The model's `{changed[0]}` changed during the call. If it does not shape "
+                "answers, list it in a class variable `partcache_ignore`.",
+            )
+        reply = reply_of(answer, names_model=self._identity.name is not None)
+        if reply.structured and not all(map(self._calls_fit, answer)):
+            return replace(reply, finish_reason="malformed_function_call")
+        return reply
+
+    def _calls_fit(self, generation: Any) -> bool:
+        tools = [t.get("function", t) for t in self._asked.tools if isinstance(t, dict)]
+        schemas = {t.get("name"): t.get("parameters") or t.get("input_schema") for t in tools}
+        calls = generation.message.tool_calls
+        return all(fits_schema(call["args"], schemas.get(call["name"]) or {}) for call in calls)
