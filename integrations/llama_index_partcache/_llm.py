@@ -41,7 +41,7 @@ class CachedLLM(LLM):
     llm: SerializeAsAny[LLM]
     cache: SemanticCache = Field(exclude=True)
     question_variable: str
-    ignore_fields: frozenset[str]
+    ignore_fields: tuple[str, ...]
     replay_pause: float = Field(ge=0, allow_inf_nan=False)
 
     def __new__(cls, llm: object = None, *args: Any, **options: Any) -> Any:

@@ -1,6 +1,7 @@
 """Chat, completion and prediction through the real integrations."""
 
 import copy
+import json
 import pickle
 
 import pytest
@@ -322,7 +323,7 @@ def test_copies_share_the_cache_and_pickles_leave_it_behind(cache):
     for twin in (llm, copy.copy(llm), copy.deepcopy(llm), llm.model_copy()):
         assert status(twin.complete(QUESTION)) == "exact"
     assert llm.model_copy(update={"style": "bold"}).complete(QUESTION).text.startswith("bold")
-    assert llm.to_dict()["llm"]["style"] == "plain"
+    assert json.loads(llm.to_json())["llm"]["style"] == "plain"
 
 
 def test_bad_arguments_are_named(cache):

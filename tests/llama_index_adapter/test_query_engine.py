@@ -12,6 +12,7 @@ from llama_index.core.base.response.schema import (
     Response,
     StreamingResponse,
 )
+from llama_index.core.chat_engine import CondenseQuestionChatEngine
 from llama_index.core.postprocessor import SimilarityPostprocessor
 from llama_index.core.query_engine import CustomQueryEngine
 from llama_index.core.schema import NodeWithScore, QueryBundle, TextNode
@@ -272,6 +273,13 @@ async def test_fifty_identical_queries_retrieve_once(cached, model, stub):
     engine = cached(engine_over(files, model))
     await asyncio.gather(*(engine.aquery(QUESTION) for _ in range(50)))
     assert (files.retrievals, stub.count) == (1, 1)
+
+
+def test_it_serves_a_condensing_chat_engine(cached, model, stub):
+    engine = cached(engine_over(Files(), model, streaming=True))
+    chats = (CondenseQuestionChatEngine.from_defaults(engine, llm=model) for _ in range(2))
+    first, second = ("".join(chat.stream_chat(QUESTION).response_gen) for chat in chats)
+    assert first == second != "" and stub.count == 1
 
 
 def test_it_serves_as_a_tool_and_still_retrieves(cached, model):
