@@ -1,8 +1,6 @@
 """What makes one model's answers differ from another's, read afresh for every call."""
 
-import re
 from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakKeyDictionary
@@ -13,16 +11,14 @@ from llama_index.core.llms.llm import default_completion_to_prompt
 from pydantic import BaseModel
 
 from llama_index_partcache._internals import connections, private_settings, sent_parameters
+from partcache.adapters import is_setting
 
 _NOT_SETTINGS = frozenset(
     {"callback_manager", "rate_limiter", "embeddings_cache", "embed_batch_size", "num_workers"}
     | {"timeout", "request_timeout", "max_retries", "reuse_client", "keep_alive", "cache_idx"}
-    | {"http_client", "async_http_client", "azure_ad_token_provider"}
+    | {"http_client", "async_http_client"}
     # These act on the prompt, or on the reply after it has left the cache.
     | {"output_parser", "query_wrapper_prompt", "messages_to_prompt", "completion_to_prompt"}
-)
-_CREDENTIAL = re.compile(
-    r"(?:api_?key|access_key(?:_id)?|secret_key|password|(?:auth|access|session|api|ad)_token)$"
 )
 _HEADER_FIELDS = ("default_headers", "headers")
 _ENDPOINT_FIELDS = ("api_base", "base_url", "azure_endpoint", "azure_deployment", "engine")
@@ -67,12 +63,16 @@ def settings_of(
         places.add(url)
         headers |= custom_headers
     headers.pop("User-Agent", None)
+    model_class: type = type(model)
     params = {
         f"llm.{name}": _setting(value)
         for name, value in fields.items()
-        if value is not None and _is_setting(name) and name not in ignore
+        if value is not None
+        and name not in _NOT_SETTINGS
+        and name not in ignore
+        and is_setting(model_class, name)
     }
-    params |= {"llm": class_path(type(model)), "default_headers": headers}
+    params |= {"llm": class_path(model_class), "default_headers": headers}
     return " ".join(sorted({place.rstrip("/") for place in places})) or None, params
 
 
@@ -96,11 +96,6 @@ def _temperatures(settings: Mapping[Any, Any]) -> Iterator[float]:
             yield from _temperatures(value)
         elif name in _TEMPERATURE_NAMES and isinstance(value, int | float):
             yield value
-
-
-@lru_cache(maxsize=1024)
-def _is_setting(name: str) -> bool:
-    return name not in _NOT_SETTINGS and not _CREDENTIAL.search(name)
 
 
 def _formatting(llm: LLM) -> dict[str, Any]:

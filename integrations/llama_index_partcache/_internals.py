@@ -33,7 +33,7 @@ _PREDICT_STEPS = (
     *("_get_prompt", "_get_messages", "_extend_prompt", "_extend_messages", "_parse_output"),
 )
 _CLIENTS = ("_client", "_aclient", "_async_client")
-_SETTING_TYPES = (str, float, dict, BaseModel)
+_SETTING_TYPES = (str, int, float, list, tuple, dict, BaseModel)
 _SENT: dict[str, Callable[[Any, Mapping[str, Any]], Mapping[str, Any]]] = {
     "llama_index.llms.openai.": lambda llm, call: llm._get_model_kwargs(**call),
     "llama_index.llms.anthropic.": lambda llm, call: llm._get_all_kwargs(**call),
@@ -99,7 +99,7 @@ def _sender(model_class: type) -> Callable[[Any, Mapping[str, Any]], Mapping[str
 
 
 def private_settings(model: BaseModel) -> dict[str, Any]:
-    """Private attributes that look like settings. Integers and lists tend to be counts and logs."""
+    """Private attributes that hold data, unlike clients and loaded weights."""
     private = model.__pydantic_private__ or {}
     return {name: value for name, value in private.items() if isinstance(value, _SETTING_TYPES)}
 

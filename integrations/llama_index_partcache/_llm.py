@@ -34,7 +34,7 @@ class CachedLLM(LLM):
         llm: The model that answers misses.
         cache: Where answers are kept.
         question_variable: The template variable that may be reworded. The others must be equal.
-        ignore_fields: Fields of `llm` that do not shape its answers, such as a call counter.
+        ignore_fields: Fields of `llm` that do not shape its answers, such as a log.
         replay_pause: Seconds between the chunks of a cached stream.
     """
 

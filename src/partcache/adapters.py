@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import re
 import secrets
 import time
 from collections.abc import (
@@ -31,6 +32,7 @@ __all__ = [
     "find",
     "fits_schema",
     "is_complete",
+    "is_setting",
     "new_call_id",
     "paced",
     "requested_schema",
@@ -46,6 +48,16 @@ T = TypeVar("T")
 _CHUNK_CHARS = 24
 _MAX_CHUNKS = 512
 _ID_FIELDS = ("id", "call_id", "tool_call_id", "tool_use_id")
+_CREDENTIAL = re.compile(
+    r"(api_?key|access_key(_id)?|secret(_key)?|password|credentials"
+    r"|(auth|access|api|session|ad|async)_token(_provider)?)$"
+)
+# What a stand-in model notes about its calls. `max_tool_calls` and the like are settings.
+_TALLY = re.compile(
+    r"""_*( i | count | counter | (?!\w*(tool|function|max))\w*(calls|invocations)
+          | (call|request|invocation)s?_(count|counter|log|made) | (seen|received)(_\w+)? )""",
+    re.VERBOSE,
+)
 _ARGUMENT_FIELDS = ("args", "arguments", "input", "tool_kwargs")
 
 
@@ -58,6 +70,13 @@ class _Restorable(Protocol):
 def is_complete(finish_reason: str | None) -> bool:
     """Whether a reply that ended this way may be stored, for an answer built from several."""
     return unstorable_reason("", Reply("any", finish_reason=finish_reason)) is None
+
+
+@lru_cache(maxsize=4096)
+def is_setting(model_class: type, attribute: str) -> bool:
+    """False for a credential, a tally of calls or a name in the class's `partcache_ignore`."""
+    is_listed = attribute in getattr(model_class, "partcache_ignore", ())
+    return not (is_listed or _CREDENTIAL.search(attribute) or _TALLY.fullmatch(attribute))
 
 
 def split_for_replay(text: str) -> list[str]:

@@ -66,7 +66,7 @@ class Homemade(CustomLLM):
 
     style: str = "plain"
     temperature: float | None = None
-    _prompts: list = PrivateAttr(default_factory=list)
+    _seen: list = PrivateAttr(default_factory=list)
 
     @property
     def metadata(self):
@@ -82,8 +82,8 @@ class Homemade(CustomLLM):
             yield CompletionResponse(text=character, delta=character)
 
     def _answer(self, prompt):
-        self._prompts.append(prompt)
-        return f"{self.style} answer {len(self._prompts)}"
+        self._seen.append(prompt)
+        return f"{self.style} answer {len(self._seen)}"
 
 
 class Files(BaseRetriever):

@@ -1,6 +1,6 @@
 """Which models share answers, and which temperatures bypass."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import ollama
 import openai
@@ -148,12 +148,24 @@ def test_classes_from_a_factory_are_told_apart(outcomes):
     assert outcomes(first, model(), first) == ["miss", "miss", "exact"]
 
 
-def test_private_settings_count(outcomes):
+def test_tallies_and_listed_fields_do_not_count(outcomes):
+    class Noting(Homemade):
+        partcache_ignore: ClassVar = ("note",)
+        calls: int = 0
+        note: str = ""
+        password_policy: str = "short"
+
+    models = (Noting(), Noting(calls=3, note="new"), Noting(password_policy="long"))
+    assert outcomes(*models) == ["miss", "exact", "miss"]
+
+
+@pytest.mark.parametrize("value", ["pirate", 3, ["pirate"], {"persona": "pirate"}], ids=str)
+def test_private_settings_count(outcomes, value):
     class Configured(Homemade):
-        _config: dict = PrivateAttr(default_factory=dict)
+        _config: Any = None
 
     changed = Configured()
-    changed._config["persona"] = "pirate"
+    changed._config = value
     assert outcomes(Configured(), changed, Configured()) == ["miss", "miss", "exact"]
 
 

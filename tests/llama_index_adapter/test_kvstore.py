@@ -21,10 +21,10 @@ class Asymmetric(BaseEmbedding):
     """Embeds a query differently from a text, as many retrieval models do."""
 
     scale: float = 1.0
-    _embedded: list = PrivateAttr(default_factory=list)
+    _seen: list = PrivateAttr(default_factory=list)
 
     def _get_text_embedding(self, text):
-        self._embedded.append(text)
+        self._seen.append(text)
         return [self.scale, len(text) / 7]
 
     def _get_query_embedding(self, query):
@@ -98,7 +98,7 @@ async def test_embeddings_are_kept_by_model_and_purpose(store, prefix):
         query = await settled(getattr(model, f"{prefix}get_query_embedding")("Notes"))
         assert (text, query) == ([model.scale, 5 / 7], [-model.scale, -5 / 7])
         assert batch in ([text], text)
-        return len(model._embedded)
+        return len(model._seen)
 
     for options in ({}, {"model_name": "other"}, {"scale": 2.0}):
         assert await embed(Asymmetric(embeddings_cache=store, **options)) == 2
@@ -119,15 +119,15 @@ def test_an_ingestion_pipeline_reuses_its_tenants_work(store):
         return pipeline.run(documents=[Document(text="Notes", metadata={"page": 1})])
 
     assert run() == run()
-    assert len(model._embedded) == 1
+    assert len(model._seen) == 1
     with scope(tenant="another ingester"):
         run()
     ingestion.clear()
     run()
-    assert len(model._embedded) == 3
+    assert len(model._seen) == 3
     with scope(tenant="another ingester"):
         run()
-    assert len(model._embedded) == 3
+    assert len(model._seen) == 3
 
 
 def test_a_copy_shares_the_store_and_a_pickle_starts_empty(store):
