@@ -10,7 +10,10 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.metadata import version
 from typing import NoReturn
+
+from pydantic import ValidationError
 
 from partcache._cli.output import Exit, NotFound, say
 from partcache._errors import StoreError
@@ -68,6 +71,7 @@ def _run(argv: Sequence[str] | None) -> int:
         description="A partitioned, verified semantic cache for LLM responses.",
         epilog=_EXIT_CODES,
     )
+    parser.add_argument("--version", action="version", version=version("partcache"))
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in _COMMAND_MODULES:
         import_module(f"{__name__}.{name}").register(subparsers)
@@ -79,8 +83,6 @@ def _run(argv: Sequence[str] | None) -> int:
 
 
 def _fail(error: Exception, code: Exit) -> int:
-    from pydantic import ValidationError
-
     message = str(error)
     if isinstance(error, ValidationError):
         first = error.errors()[0]

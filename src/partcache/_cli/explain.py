@@ -3,10 +3,10 @@
 import argparse
 from dataclasses import asdict
 
-from partcache import SemanticCache, scope
+from partcache import scope
 from partcache._cli.arguments import Subparsers, add_command
-from partcache._cli.location import SCRATCH
 from partcache._cli.output import Exit, print_json, safe
+from partcache._evaluation.sandbox import sandbox
 
 
 def register(subparsers: Subparsers) -> None:
@@ -20,10 +20,7 @@ def register(subparsers: Subparsers) -> None:
 def _explain(args: argparse.Namespace) -> Exit:
     if not (args.stored.strip() and args.asked.strip()):
         raise ValueError("A question is empty.")
-    with (
-        scope(strictness=args.strictness, route=args.route),
-        SemanticCache(**SCRATCH, token_encoding=None) as cache,
-    ):
+    with sandbox({}) as cache, scope(strictness=args.strictness, route=args.route):
         explanation = cache.explain(args.stored, args.asked)
     if args.json:
         print_json(asdict(explanation))

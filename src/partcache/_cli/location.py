@@ -1,7 +1,6 @@
 """Which cache a command works on, and opening it without disturbing it."""
 
 import argparse
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,23 +10,7 @@ from partcache._cli.output import NotFound
 from partcache._errors import StoreError
 from partcache._options import Options
 
-# The limits are the application's business, and the tenant is the command's.
-_VISITOR: dict[str, Any] = {
-    "tenant": None,
-    "max_entries": None,
-    "max_entries_per_tenant": None,
-    "max_recorded": sys.maxsize,
-    "token_encoding": None,
-}
-SCRATCH: dict[str, Any] = {
-    **dict.fromkeys(("path", "url", "tenant", "max_entries", "max_entries_per_tenant")),
-    "exact_only": False,
-    "shadow": False,
-    "audit_rate": 0,
-    "record_margin": 0,
-    "timeout": 60,
-}
-"""Options for a temporary cache to experiment on, whatever store the environment names."""
+_WITHOUT_MODELS_OR_LIMITS = {"exact_only": True, "max_entries": None}
 
 
 def add_location(parser: argparse.ArgumentParser) -> None:
@@ -40,18 +23,20 @@ def add_location(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--collection", metavar="NAME", help="on a server (default: partcache)")
 
 
-def open_cache(
-    args: argparse.Namespace, *, embeds: bool = False, create: bool = False
-) -> SemanticCache:
-    """Without `embeds`, no model is loaded, and a collection of any vector size fits."""
+def open_cache(args: argparse.Namespace, *, to_fill: bool = False) -> SemanticCache:
+    """Only a cache that is to be filled loads the models, may be new, and may get a larger cap."""
     given = {name: getattr(args, name) for name in ("path", "url", "collection")}
-    settings = {name: value for name, value in given.items() if value is not None} | _VISITOR
-    if not embeds:
-        settings |= {"exact_only": True, "embedder": None}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+    # Each command chooses its tenants itself.
+    settings |= {"tenant": None, "token_encoding": None}
+    if not to_fill:
+        settings |= _WITHOUT_MODELS_OR_LIMITS
     options = Options.of(**settings)
     if options.path is None and not options.url:
         raise ValueError("Name the cache with --path or --url, or PARTCACHE_PATH or PARTCACHE_URL.")
-    _require(options, may_be_new=create)
+    if options.path is not None and args.collection is not None:
+        raise ValueError("--collection is for a server. A folder holds one cache.")
+    _require(options, may_be_new=to_fill)
     try:
         return SemanticCache(**settings)
     except OSError as error:
@@ -68,9 +53,9 @@ def find_entry(cache: SemanticCache, entry_id: str) -> Entry:
 def _require(options: Options, *, may_be_new: bool) -> None:
     """The core would create what is missing, and would wait for a server that is down."""
     if options.path is not None:
-        from partcache._store.folder import _SETTINGS
+        from partcache._store.folder import holds_cache
 
-        if not may_be_new and not (options.path.expanduser() / _SETTINGS).exists():
+        if not may_be_new and not holds_cache(options.path.expanduser()):
             raise StoreError(f"There is no cache at {options.path}.")
         return
 

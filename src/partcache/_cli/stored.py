@@ -48,6 +48,7 @@ def register(subparsers: Subparsers) -> None:
 def _stats(args: argparse.Namespace) -> Exit:
     with open_cache(args) as cache:
         stats = _summary(progress(cache.entries(**selector_of(args)), "Reading"))
+        stats["max_entries"] = cache.max_entries
     if args.json:
         print_json(stats)
         return Exit.OK

@@ -15,7 +15,7 @@ from partcache._cli.output import Exit, NotFound, checked_rows, counted, print_j
 from partcache._cli.selection import add_selector, duration, seconds, selector_of, tenant_of
 from partcache._entry import label
 from partcache._files import FileError, LogRecord, private_file, read_lines, read_log
-from partcache._transfer import Lifetime, _parse
+from partcache._transfer import Lifetime, parse_export
 
 
 def register(subparsers: Subparsers) -> None:
@@ -77,14 +77,14 @@ def _export(args: argparse.Namespace) -> Exit:
 def _import(args: argparse.Namespace) -> Exit:
     if args.file.exists() and not args.file.is_file():
         raise FileError(args.file, None, "it is not a regular file")
-    total = sum(1 for _ in progress(_parse(read_lines(args.file)), "Checking"))
+    total = sum(1 for _ in progress(parse_export(read_lines(args.file)), "Checking"))
     if total == 0:
         raise FileError(args.file, None, "it has no entries")
-    with open_cache(args, embeds=True, create=True) as cache:
+    with open_cache(args, to_fill=True) as cache:
         lines = progress(read_lines(args.file), "Importing", total + 1)
         stored = cache.import_entries(lines, ttl=args.ttl)
-    advice = "--ttl gives expired entries a new lifetime." if stored < total else ""
-    return _report(args, stored, Counter(expired=total - stored), advice)
+        advice = "--ttl gives expired entries a new lifetime." if stored < total else ""
+        return _report(args, cache, stored, Counter(expired=total - stored), advice)
 
 
 def _warm(args: argparse.Namespace) -> Exit:
@@ -108,10 +108,10 @@ def _warm(args: argparse.Namespace) -> Exit:
             raise FileError(args.file, None, "no row has an answer. Give --column answer=NAME")
 
     rows = checked_rows(answers, args.file, "Warming")
-    with open_cache(args, embeds=True, create=True) as cache:
+    with open_cache(args, to_fill=True) as cache:
         stored = cache.warm(rows, ttl=args.ttl, like=args.like)
         advice = _expiry_advice(cache, args.ttl) if stored else ""
-        return _report(args, stored, Counter(cache.stats().not_stored), advice)
+        return _report(args, cache, stored, Counter(cache.stats().not_stored), advice)
 
 
 def _request(record: LogRecord, tenant: str | None, model: str | None) -> Request:
@@ -144,7 +144,11 @@ def _expiry_advice(cache: SemanticCache, ttl: Lifetime) -> str:
     return f"They expire in {duration(cache.options.ttl)}; --ttl sets another lifetime."
 
 
-def _report(args: argparse.Namespace, stored: int, skipped: Counter[str], advice: str) -> Exit:
+def _report(
+    args: argparse.Namespace, cache: SemanticCache, stored: int, skipped: Counter[str], advice: str
+) -> Exit:
+    if stored > (cap := cache.max_entries):
+        say(f"The cache keeps only {cap:,} entries. To keep more, set PARTCACHE_MAX_ENTRIES.")
     skipped = +skipped
     if args.json:
         print_json({"stored": stored, "skipped": skipped})

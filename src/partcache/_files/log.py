@@ -44,7 +44,7 @@ LOG_COLUMNS: Columns = {
     "temperature": _of_request("temperature"),
     "input_tokens": _of_usage("input_tokens", "prompt_tokens"),
     "output_tokens": _of_usage("output_tokens", "completion_tokens"),
-    "time": ("timestamp", "time", "created_at", "created", "datetime", "ts"),
+    "time": ("timestamp", "time", "created_at", "created", "datetime", "ts", "response.created"),
     "body": ("request.body", "body", "request"),
     **{name: _of_request(name) for name in _SETTINGS},
 }
@@ -159,7 +159,7 @@ def _parsed(value: Any) -> Any:
 
 def _temperature(row: Row) -> float | None:
     text = row.name("temperature")
-    if text is not None and not re.fullmatch(r"\d*[.,]?\d+(e-\d+)?", text):
+    if text is not None and not re.fullmatch(r"\d*[.,]?\d+([eE][-+]?\d+)?", text):
         raise row.error(f"temperature is {text[:40]!r}, which is not a number")
     return None if text is None else float(text.replace(",", "."))
 

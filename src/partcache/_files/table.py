@@ -23,6 +23,8 @@ _HEADER_WITHIN_LINES = 20
 _LONGEST_HEADER = 100_000
 _LONGEST_CELL = 2**31 - 1
 _JSON_DEPTH = 4
+_TOTALS = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
+_NUMBER = re.compile(r"[\d\s.,]+")
 
 
 class FileError(ValueError):
@@ -136,6 +138,9 @@ def _json_rows(path: Path, lines: Iterable[str], names: Columns) -> Iterator[Row
     for number, line in enumerate(lines, 1):
         if not (line := line.lstrip("\ufeff").strip()):  # joined files keep their marks
             continue
+        if line.startswith("["):
+            cause = "it is a JSON list. Each line must be one object, as `jq -c '.[]'` writes them"
+            raise FileError(path, number, cause)
         try:
             record = json.loads(line)
         except (ValueError, RecursionError) as error:
@@ -185,10 +190,12 @@ def _delimited_rows(path: Path, lines: Iterable[str], header: _Header) -> Iterat
     width, start = len(header.cells), header.line + 1
     try:
         for cells in reader:
-            if any(cell.strip() for cell in cells[width:]):
-                cause = f"it has {len(cells)} cells and the header has {width}"
-                raise FileError(path, start, f"{cause}. Quote text with {header.delimiter!r} in it")
-            if any(map(str.strip, cells)) and not _repeats(header, cells):
+            if _is_data(cells, header):
+                # Spreadsheets may drop empty cells at the end, but a lone cell is a stray line.
+                if any(map(str.strip, cells[width:])) or len(cells) == 1 < width:
+                    cause = f"the header has {width} cells and this row has {len(cells)}"
+                    advice = f"Quote text that has {header.delimiter!r} or a line break in it"
+                    raise FileError(path, start, f"{cause}. {advice}")
                 values = {
                     field: unguarded(cells[i])
                     for field, [i] in header.positions.items()
@@ -201,11 +208,14 @@ def _delimited_rows(path: Path, lines: Iterable[str], header: _Header) -> Iterat
         raise FileError(path, start, f'{cause}. Inside quotes, write " twice') from None
 
 
-def _repeats(header: _Header, cells: Sequence[str]) -> bool:
-    """Joined files repeat their header. One cell alone could as well be a prompt."""
-    return len(cells) == len(header.cells) > 1 and all(
-        _plain(cell[:200]) == name for cell, name in zip(cells, header.cells, strict=True)
-    )
+def _is_data(cells: Sequence[str], header: _Header) -> bool:
+    """Not blank, not a row of totals, and not the header again, as joined files have it."""
+    filled = [cell.strip() for cell in cells if cell.strip()]
+    if len(filled) < 2:
+        return bool(filled)
+    if _TOTALS.fullmatch(filled[0]) and all(map(_NUMBER.fullmatch, filled[1:])):
+        return False
+    return list(map(_plain, (cell[:200] for cell in cells))) != header.cells
 
 
 @lru_cache(maxsize=1024)
