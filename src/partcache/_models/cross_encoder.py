@@ -33,6 +33,7 @@ class CrossEncoder:
         artefact = prepared("verifier", digests, build)
         tokenizer = SentencePieceProcessor(model_proto=(artefact / VOCABULARY).read_bytes())
         self._tokenize: reading.Tokenize = tokenizer.encode
+        self._piece_id = tokenizer.piece_to_id
         self._session = Session(artefact / GRAPH, threads)
         self.labels = tuple(self._session.metadata["labels"].split(","))
 
@@ -48,6 +49,11 @@ class CrossEncoder:
                 f"A text has {longest} tokens; the cross-encoder reads {reading.MAX_TOKENS}."
             )
         return [_CLS, *first, _SEP, *second, _SEP]
+
+    def word_rank(self, word: str) -> int | None:
+        """Return a whole word's place in the vocabulary, which is sorted by frequency."""
+        rank: int = self._piece_id(f"\N{LOWER ONE EIGHTH BLOCK}{word}")
+        return None if rank == _UNK else rank
 
     def unreadable(self, text: str) -> str | None:
         """Return "too_long" or "unknown_tokens" if the model would miss part of the text."""

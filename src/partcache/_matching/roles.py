@@ -1,0 +1,109 @@
+"""Rules on order: swapped roles or directions, and which number goes with which thing."""
+
+import itertools
+from collections import defaultdict
+
+from partcache._matching.english import (
+    CONJUNCTIONS,
+    DETERMINERS,
+    FUNCTION_WORDS,
+    PREPOSITIONS,
+    stem,
+    word_set,
+)
+from partcache._matching.wording import Wording, is_identifier
+
+_DIRECTIONS = {"into": "to", "onto": "to"} | {
+    word: word for word in ("from", "to", "than", "per", "before", "after")
+}
+_MUTUAL = word_set("difference differences differ compare compared distance far same vs versus")
+_LONGEST_PHRASE = 4
+
+_Anchor = tuple[int, str, str]
+
+
+def roles_swapped(a: Wording, b: Wording) -> bool:
+    if not _MUTUAL.isdisjoint(a.words) and not _MUTUAL.isdisjoint(b.words):
+        return False
+    ours, theirs = _directions(a), _directions(b)
+    moves = {(ours[word], theirs[word]) for word in ours.keys() & theirs.keys()}
+    if any(old != new and (new, old) in moves for old, new in moves):
+        return True
+    return _phrases_exchanged(_without_determiners(a), _without_determiners(b))
+
+
+def identifiers_moved(a: Wording, b: Wording) -> bool:
+    """Both have the same identifiers, but not beside the same words."""
+    first, second = ([(t.kind, t.word) for t in w.tokens if is_identifier(t)] for w in (a, b))
+    if len(set(first)) < 2 or a.words == b.words:
+        return False
+    if _are_compared(a) and _are_compared(b):
+        return False
+    ours, theirs = _anchors(a), _anchors(b)
+    shared = ours.keys() & theirs.keys()
+    if any(ours[anchor].isdisjoint(theirs[anchor]) for anchor in shared):
+        return True
+    # Two values of a kind may change places only if a word goes along with one of them.
+    anchored = {value for key in shared if len(ours[key] | theirs[key]) == 1 for value in ours[key]}
+    loose, other_loose = (
+        sorted((label for label in labels if label[1] not in anchored), key=lambda label: label[0])
+        for labels in (first, second)
+    )
+    return list(dict.fromkeys(loose)) != list(dict.fromkeys(other_loose))
+
+
+def _directions(wording: Wording) -> dict[str, str]:
+    """For each word that occurs once, the "from", "to" or "than" that governs it, or ""."""
+    found: dict[str, list[str]] = defaultdict(list)
+    direction = ""
+    for word in _without_determiners(wording):
+        if word in FUNCTION_WORDS:
+            direction = _DIRECTIONS.get(word, "")
+        else:
+            found[stem(word)].append(direction)
+    return {word: directions[0] for word, directions in found.items() if len(directions) == 1}
+
+
+def _without_determiners(wording: Wording) -> list[str]:
+    return [word for word in wording.words if word not in DETERMINERS]
+
+
+def _phrases_exchanged(ours: list[str], theirs: list[str]) -> bool:
+    """Whether "... X link Y ..." has become "... Y link X ...", where the link is not "and"."""
+    if len(ours) != len(theirs):
+        return False
+    ours, theirs = ([w if w in FUNCTION_WORDS else stem(w) for w in ws] for ws in (ours, theirs))
+    changed = [at for at, word in enumerate(ours) if word != theirs[at]]
+    if not changed or sorted(ours) != sorted(theirs):
+        return False
+    old, new = (words[changed[0] : changed[-1] + 1] for words in (ours, theirs))
+    for left, right in itertools.product(range(1, _LONGEST_PHRASE + 1), repeat=2):
+        first, link, second = old[:left], old[left:-right], old[-right:]
+        if link and new == second + link + first and CONJUNCTIONS.isdisjoint(link):
+            return FUNCTION_WORDS.isdisjoint(first + second)
+    return False
+
+
+def _are_compared(wording: Wording) -> bool:
+    """Two identifiers in "401 vs 403" or "the difference between 401 and 403"."""
+    places = [at for at, token in enumerate(wording.tokens) if is_identifier(token)]
+    link = wording.words[places[0] + 1 : places[-1]] if len(places) == 2 else ()
+    return link == ("or",) or (
+        len(link) == 1 and link[0] in CONJUNCTIONS and not _MUTUAL.isdisjoint(wording.words)
+    )
+
+
+def _anchors(wording: Wording) -> dict[_Anchor, set[str]]:
+    """The identifiers found just before or after each word."""
+    tokens = [token for token in wording.tokens if token.word not in DETERMINERS]
+    anchors: dict[_Anchor, set[str]] = defaultdict(set)
+    for before, after in itertools.pairwise(tokens):
+        if is_identifier(before) and after.word not in FUNCTION_WORDS:
+            anchors[1, stem(after.word), before.kind].add(before.word)
+        if is_identifier(after) and (
+            before.word in PREPOSITIONS or before.word not in FUNCTION_WORDS
+        ):
+            anchors[-1, _DIRECTIONS.get(before.word) or stem(before.word), after.kind].add(
+                after.word
+            )
+    return anchors

@@ -1,0 +1,1 @@
+"""Trains the adapter that turns the NLI cross-encoder into partcache's verifier."""
