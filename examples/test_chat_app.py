@@ -9,10 +9,12 @@ from typing import NamedTuple
 
 import pytest
 import uvicorn
+from langchain_openai import ChatOpenAI
 from playwright.sync_api import expect, sync_playwright
 
 from examples.chat_app import app
 from tests.conftest import _patient_and_offline  # noqa: F401
+from tests.support.provider_stub import ProviderStub, Scripted
 
 QUESTION = "How do I reset my password?"
 REWORDED = "How can I reset my password?"
@@ -68,6 +70,16 @@ def visit(browser, url):
 
         yield open_page
     assert not script_errors
+
+
+@pytest.fixture
+def provider(monkeypatch, request):
+    """Puts a real client in the stand-in's place. Name it before `visit`, which starts the app."""
+    with ProviderStub() as stub:
+        settings = {"base_url": stub.openai_url, "api_key": "test", "max_retries": 0}
+        llm = ChatOpenAI(model="gpt-4o-mini", temperature=getattr(request, "param", 0), **settings)
+        monkeypatch.setattr("examples.chat_app.chat_model", lambda: llm)
+        yield stub
 
 
 def sign_in(page, account):
@@ -157,14 +169,32 @@ def test_a_new_login_leaves_the_old_tenant_and_survives_a_reload(visit):
     assert ask(page, QUESTION).status == NOTHING_STORED
 
 
-def test_the_header_arrives_while_the_answer_still_streams(visit):
+def test_the_header_arrives_while_the_model_is_still_answering(provider, visit):
+    finish, answer = threading.Event(), "Open Account, choose Security and follow the link."
+    provider.script(Scripted(answer, hold=finish))
     page = visit("acme-sales")
-    # The stand-in needs some twenty seconds for a question of this length.
-    page.get_by_label("Question").fill("Why is that? " * 150 + "The end.")
-    page.get_by_role("button", name="Send").click()
-    expect(page.locator(".status")).to_contain_text("fwd=miss")
-    expect(page.locator(".answer")).to_contain_text("stand-in answer")
-    assert "The end." not in page.locator(".answer").text_content()
+    page.get_by_role("button", name=QUESTION).click()
+    expect(page.locator(".status")).to_contain_text(NOTHING_STORED)
+    expect(page.locator(".answer")).to_contain_text("Open")
+    assert page.locator(".answer").text_content() != answer
+
+    finish.set()
+    assert ask(page, REWORDED) == (SEMANTIC, answer)
+    assert provider.count == 1
+
+
+@pytest.mark.parametrize("provider", [1.0], indirect=True)
+def test_a_high_temperature_is_reported_as_a_bypass(provider, visit):
+    assert ask(visit("acme-sales"), QUESTION).status == "partcache; fwd=bypass; detail=temperature"
+
+
+@pytest.mark.parametrize("failure", [Scripted(status=500), Scripted(break_stream=True)])
+def test_a_failed_answer_is_shown_as_such_and_not_cached(provider, visit, failure):
+    provider.script(failure)
+    page = visit("acme-sales")
+    page.get_by_role("button", name=QUESTION).click()
+    expect(page.get_by_role("alert")).to_contain_text("The request failed")
+    assert ask(page, QUESTION).status == NOTHING_STORED
 
 
 def test_markup_stays_text(visit):
