@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 from langchain_partcache._cache import PartitionedSemanticCache, as_langchain_cache
 from langchain_partcache._chain_exchange import ChainExchange
-from langchain_partcache._chain_output import chunks_of
+from langchain_partcache._chain_output import chunks_of, class_key
 from langchain_partcache._internals import TracedRunnable
 from langchain_partcache._scoped import ScopedStreams
 from partcache import SemanticCache
@@ -63,6 +63,9 @@ class CachedChain(ScopedStreams, TracedRunnable):
         self.shared = shared
         self.question_variable = question_variable or self.cache.question_variable
         self.provenance_key = provenance_key
+        declared = chain.OutputType
+        is_model = isinstance(declared, type) and issubclass(declared, BaseModel)
+        self.output_classes = {class_key(declared): declared} if is_model else {}
 
     @property
     def InputType(self) -> Any:
@@ -103,7 +106,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
     def _chunks(
         self, input: Any, run_manager: CallbackManagerForChainRun, config: RunnableConfig
     ) -> Iterator[Any]:
-        with ChainExchange(self, input, run_manager, config) as exchange:
+        with ChainExchange(self, input, run_manager, config, streams=True) as exchange:
             if (found := exchange.lookup(coalesce=True)) is not None:
                 yield from chunks_of(found)
                 return
@@ -117,7 +120,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
     async def _achunks(
         self, input: Any, run_manager: AsyncCallbackManagerForChainRun, config: RunnableConfig
     ) -> AsyncIterator[Any]:
-        with ChainExchange(self, input, run_manager, config) as exchange:
+        with ChainExchange(self, input, run_manager, config, streams=True) as exchange:
             if (found := await exchange.alookup(coalesce=True)) is not None:
                 for chunk in chunks_of(found):
                     yield chunk

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.callbacks import BaseCallbackHandler, BaseRunManager
-from langchain_core.messages import AIMessage, BaseMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.runnables import RunnableConfig
-from pydantic import BaseModel
 
 from langchain_partcache._call import Bypass
-from langchain_partcache._chain_output import decoded, encoded, text_of, with_provenance
+from langchain_partcache._chain_output import OutputCodec, text_of, with_provenance
 from langchain_partcache._exchange import Exchange
 from langchain_partcache._internals import is_graph_plumbing
 from langchain_partcache._messages import neutral_message
@@ -52,12 +51,20 @@ class _ModelCalls(BaseCallbackHandler):
 
 class ChainExchange(Exchange[Any]):
     def __init__(
-        self, chain: "CachedChain", input: Any, run: BaseRunManager, config: RunnableConfig
+        self,
+        chain: "CachedChain",
+        input: Any,
+        run: BaseRunManager,
+        config: RunnableConfig,
+        *,
+        streams: bool = False,
     ) -> None:
         super().__init__(chain.cache.cache)
         self._chain, self._input, self._run, self._config = chain, input, run, config
         self.parent_run_id = run.run_id
         self.watcher = _ModelCalls()
+        self._streams = streams
+        self._codec = OutputCodec(input, chain.output_classes)
 
     def labelled(self, output: Any) -> Any:
         return with_provenance(output, self.result.provenance, self._chain.provenance_key)
@@ -74,9 +81,11 @@ class ChainExchange(Exchange[Any]):
         configurable = self._config.get("configurable", {})
         if "session_id" in configurable or getattr(chain.chain, "checkpointer", None):
             raise Bypass("stateful_chain", "A chain that keeps its own history cannot be cached.")
-        self._question, others = _split(self._input, chain.question_variable)
+        if self._streams and hasattr(chain.chain, "stream_mode"):
+            raise Bypass("streaming", "A graph streams its steps, which a hit cannot replay.")
+        question, others = _split(self._input, chain.question_variable)
         return Request(
-            self._question,
+            question,
             model=f"chain:{chain.name}",
             context={
                 "index_version": chain.index_version,
@@ -90,10 +99,7 @@ class ChainExchange(Exchange[Any]):
     def _rebuild(self, reply: Reply) -> Any:
         if reply.data is None:
             return reply.text
-        output_type = self._chain.OutputType if reply.data[0] == "typed" else None
-        return self.labelled(
-            decoded(reply.data, self._question, output_type, self.result.provenance)
-        )
+        return self.labelled(self._codec.decoded(reply.data, self.result.provenance))
 
     def _reply(self, answer: Any) -> Reply:
         if self.result.status == "bypass":
@@ -105,23 +111,18 @@ class ChainExchange(Exchange[Any]):
             raise Bypass("failed", "A model or a retriever in the chain failed.")
         if seen.ran_tools:
             raise Bypass("tools", "A hit would skip the chain's tools. Cache its model instead.")
-        is_typed = isinstance(answer, BaseModel) and not isinstance(answer, AIMessage)
         messages = [g.message for g in seen.generations if isinstance(g, ChatGeneration)]
-        is_blank = bool(seen.generations) and not (
-            seen.generations[-1].text.strip() or _calls_tools(messages[-1:])
-        )
-        text = "" if is_blank else text_of(answer)
+        calls_tools = any(getattr(message, "tool_calls", None) for message in messages)
+        if not answer or not (calls_tools or all(g.text.strip() for g in seen.generations)):
+            return Reply()  # empty, though a dict may still hold the question and the sources
+        data, text = self._codec.encoded(answer), text_of(answer)
         return Reply(
             text,
-            data=encoded(answer, self._question, self._chain.OutputType if is_typed else None),
-            structured=not is_blank and bool(answer) and (_calls_tools(messages) or not text),
+            data=data,
+            structured=calls_tools or self._codec.met_a_class or not text,
             finish_reason=finish_of(seen.generations),
             usage=usage_of(messages),
         )
-
-
-def _calls_tools(messages: list[BaseMessage]) -> bool:
-    return any(getattr(message, "tool_calls", None) for message in messages)
 
 
 def _split(input: Any, variable: str | None) -> tuple[str, Any]:

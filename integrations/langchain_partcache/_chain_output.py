@@ -1,4 +1,4 @@
-"""A chain's output as JSON, and back. Nothing stored names a class to construct."""
+"""A chain's output as JSON, and back. Only classes that the chain itself has shown are built."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -15,50 +15,64 @@ from partcache import Provenance
 from partcache.adapters import split_for_replay
 
 
-def encoded(output: Any, question: str, output_type: Any) -> list[Any]:
-    """Pairs of a kind and its data."""
-    if isinstance(output, str | int | float | None):
-        return ["value", output]
-    if isinstance(output, AIMessage):
-        return ["message", stored_message(output)]
-    if isinstance(output, Document):
-        return ["document", output.model_dump(include={"id", "page_content", "metadata"})]
-    if isinstance(output, list):
-        return ["list", [encoded(item, question, None) for item in output]]
-    if isinstance(output, dict) and all(isinstance(name, str) for name in output):
-        # A chain that passes its question through must show each caller their own wording.
-        items = {
-            name: ["question", None] if item is question else encoded(item, question, None)
-            for name, item in output.items()
-        }
-        return ["dict", items]
-    if isinstance(output, BaseModel) and type(output) is output_type:
-        return ["typed", output.model_dump_json(by_alias=True, round_trip=True)]
-    raise Bypass(
-        "not_json",
-        f"The chain returned a {type(output).__name__}. It may return JSON data, AI messages, "
-        "documents, or the pydantic class that is its output type.",
-    )
+class OutputCodec:
+    """Writes an output as pairs of a kind and its data.
+
+    What a chain passes through from its input is not stored, so each caller gets back their own.
+    """
+
+    def __init__(self, input: Any, classes: dict[str, type[BaseModel]]) -> None:
+        self._inputs = input if isinstance(input, Mapping) else {"": input}
+        self._classes = classes
+        self.met_a_class = False
+
+    def encoded(self, output: Any) -> list[Any]:
+        if isinstance(output, str | int | float | None):
+            return ["value", output]
+        if isinstance(output, AIMessage):
+            return ["message", stored_message(output)]
+        if isinstance(output, Document):
+            return ["document", output.model_dump(include={"id", "page_content", "metadata"})]
+        if isinstance(output, list):
+            return ["list", [self.encoded(item) for item in output]]
+        if isinstance(output, dict) and all(isinstance(name, str) for name in output):
+            return ["dict", {name: self._encoded_item(item) for name, item in output.items()}]
+        if isinstance(output, BaseModel):
+            dumped = output.model_dump_json(by_alias=True, round_trip=True)
+            if output.model_validate_json(dumped) == output:
+                self.met_a_class = True
+                self._classes[name := class_key(type(output))] = type(output)
+                return ["typed", [name, dumped]]
+        raise Bypass(
+            "not_json",
+            f"The chain returned a {type(output).__name__}. It may return JSON data, messages, "
+            "documents, and pydantic objects that survive JSON.",
+        )
+
+    def decoded(self, stored: list[Any], provenance: Provenance) -> Any:
+        kind, data = stored
+        match kind:
+            case "input":
+                return self._inputs[data]
+            case "message":
+                return rebuilt_message(data, provenance)
+            case "document":
+                return Document(**data)
+            case "list":
+                return [self.decoded(item, provenance) for item in data]
+            case "dict":
+                return {name: self.decoded(item, provenance) for name, item in data.items()}
+            case "typed":
+                return self._classes[data[0]].model_validate_json(data[1])
+        return data
+
+    def _encoded_item(self, item: Any) -> list[Any]:
+        passed = [name for name, given in self._inputs.items() if given is item]
+        return ["input", passed[0]] if passed else self.encoded(item)
 
 
-def decoded(stored: list[Any], question: str, output_type: Any, provenance: Provenance) -> Any:
-    kind, data = stored
-    match kind:
-        case "value":
-            return data
-        case "question":
-            return question
-        case "message":
-            return rebuilt_message(data, provenance)
-        case "document":
-            return Document(**data)
-        case "list":
-            return [decoded(item, question, None, provenance) for item in data]
-        case "dict":
-            return {name: decoded(item, question, None, provenance) for name, item in data.items()}
-        case "typed":
-            return output_type.model_validate_json(data)
-    raise ValueError(f"Unknown kind of output: {kind!r}")
+def class_key(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def with_provenance(output: Any, provenance: Provenance, key: str | None) -> Any:

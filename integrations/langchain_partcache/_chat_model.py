@@ -32,7 +32,7 @@ logger = logging.getLogger("partcache")
 _TAKEN_OVER = ("callbacks", "tags", "metadata", "verbose", "output_version", "profile")
 
 
-class CachedChatModel(ScopedStreams, Delegate):  # type: ignore[misc]
+class CachedChatModel(ScopedStreams, Delegate):
     """`llm` behind a cache, for plain and streamed calls alike.
 
     Args:
@@ -58,7 +58,8 @@ class CachedChatModel(ScopedStreams, Delegate):  # type: ignore[misc]
         llm = llm.llm if isinstance(llm, CachedChatModel) else llm
         fields = {name: copy(getattr(llm, name)) for name in _TAKEN_OVER} | fields
         # With cache=False, a global cache does not look the call up a second time.
-        super().__init__(llm=llm, semantic_cache=as_langchain_cache(cache), cache=False, **fields)
+        fields |= {"llm": llm, "semantic_cache": as_langchain_cache(cache), "cache": False}
+        super().__init__(**fields)
 
     @property
     def model_name(self) -> str | None:
@@ -105,7 +106,7 @@ class CachedChatModel(ScopedStreams, Delegate):  # type: ignore[misc]
     ) -> ChatResult:
         with self._exchange(messages, run_manager, stop=stop, **kwargs) as exchange:
             if found := exchange.lookup(coalesce=True):
-                return ChatResult(generations=found)
+                return ChatResult(generations=cast(list[ChatGeneration], found))
             result = self._ask(messages, run_manager, stop=stop, **kwargs)
             exchange.store(_with_output(result))
             exchange.label(result.generations)
@@ -120,7 +121,7 @@ class CachedChatModel(ScopedStreams, Delegate):  # type: ignore[misc]
     ) -> ChatResult:
         with self._exchange(messages, run_manager, stop=stop, **kwargs) as exchange:
             if found := await exchange.alookup(coalesce=True):
-                return ChatResult(generations=found)
+                return ChatResult(generations=cast(list[ChatGeneration], found))
             result = await self._aask(messages, run_manager, stop=stop, **kwargs)
             await exchange.astore(_with_output(result))
             exchange.label(result.generations)
@@ -180,7 +181,8 @@ class CachedChatModel(ScopedStreams, Delegate):  # type: ignore[misc]
         if isinstance(built, BaseChatModel):
             return self if built is self.llm else self.model_copy(update={"llm": built})
         if isinstance(built, RunnableBinding):
-            return ScopedBinding(**dict(built) | {"bound": self._in_place_of_llm(built.bound)})
+            fields: dict[str, Any] = dict(built, bound=self._in_place_of_llm(built.bound))
+            return ScopedBinding(**fields)
         if isinstance(built, RunnableSequence):
             return RunnableSequence(self._in_place_of_llm(built.first), *built.steps[1:])
         if isinstance(built, RunnableParallel):
@@ -220,7 +222,7 @@ def _replayed(found: Sequence[Generation]) -> Iterator[ChatGenerationChunk]:
 
 
 def _with_output(result: ChatResult) -> list[ChatGeneration]:
-    """As LangChain will hand them over: some providers report model and finish only for the call."""
+    """Some providers report the model and the finish reason only for the call as a whole."""
     if len(result.generations) == 1 and result.llm_output:
         only = result.generations[0]
         metadata = result.llm_output | only.message.response_metadata

@@ -90,8 +90,8 @@ class _Reader:
                     addresses.add(address.rstrip("/"))
                 elif role is not _Role.CACHED_CLIENT:
                     settings[name] = self._described(value, depth)
-        name = next((settings[n] for n in _NAMES if isinstance(settings.get(n), str)), None)
-        return Identity(name, " ".join(sorted(addresses)) or None, settings)
+        named = next((settings[n] for n in _NAMES if isinstance(settings.get(n), str)), None)
+        return Identity(named, " ".join(sorted(addresses)) or None, settings)
 
     def _described(self, value: Any, depth: int) -> Any:
         if value is None or isinstance(value, str | int | float | bytes | Enum):

@@ -154,7 +154,7 @@ def _streams_events(model: BaseChatModel, run: LLMRun, arguments: Any) -> bool:
 
 
 class Delegate(BaseChatModel):
-    """Stands in for `llm`, and calls it below its callbacks and caches, so that a call is one run."""
+    """Stands in for `llm` and calls it below its callbacks and caches, so a call is one run."""
 
     llm: BaseChatModel
 

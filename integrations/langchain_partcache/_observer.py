@@ -111,7 +111,7 @@ class Observer(BaseCallbackHandler):
 
     def on_chain_error(self, error: BaseException, *, run_id: UUID, **kwargs: Any) -> None:
         run = self._runs.pop(run_id, None)
-        if run is None or not isinstance(error, _PARSE_ERRORS) or run.handled_error == id(error):
+        if run is None or not _is_parse_error(error) or run.handled_error == id(error):
             return
         answers = next((outer.answers for outer in run.lineage() if outer.answers), deque())
         for outer in run.lineage():
@@ -157,6 +157,14 @@ def observer() -> Observer:
     """The handler, which the first call installs for every thread."""
     register_configure_hook(_hook, inheritable=False)
     return _observer
+
+
+def _is_parse_error(error: BaseException) -> bool:
+    """Agents raise errors of their own, from the parser's."""
+    causes = [error]
+    while (cause := causes[-1].__cause__) is not None and cause not in causes:
+        causes.append(cause)
+    return any(isinstance(cause, _PARSE_ERRORS) for cause in causes)
 
 
 def _variables(template: dict[str, Any] | None, inputs: Any) -> dict[str, str]:

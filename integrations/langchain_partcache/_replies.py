@@ -76,7 +76,7 @@ def labelled(message: BaseMessage, provenance: Provenance) -> BaseMessage:
 
 def _stored_generation(generation: Generation) -> dict[str, Any]:
     if isinstance(generation, ChatGeneration):
-        stored = stored_message(generation.message)
+        stored = stored_message(generation.message, generation.generation_info)
     else:
         stored = {"content": generation.text}
     if generation.generation_info is not None:
@@ -84,7 +84,7 @@ def _stored_generation(generation: Generation) -> dict[str, Any]:
     return stored
 
 
-def stored_message(message: BaseMessage) -> dict[str, Any]:
+def stored_message(message: BaseMessage, info: dict[str, Any] | None = None) -> dict[str, Any]:
     extras = dict(message.additional_kwargs)
     calls = getattr(message, "tool_calls", [])
     content = message.content
@@ -92,7 +92,7 @@ def stored_message(message: BaseMessage) -> dict[str, Any]:
         "content": content if isinstance(content, str) else _stored_blocks(content, calls),
         "parsed": extras.pop("parsed", None) is not None,
         "extras": extras,
-        "metadata": _impersonal(message.response_metadata),
+        "metadata": _impersonal((info or {}) | message.response_metadata),
         "tool_calls": calls,
         "name": message.name,
     }
@@ -171,7 +171,7 @@ def _parsed(text: str, schema: Any) -> Any:
 
 def _stored_blocks(content: list[Any], calls: list[Any]) -> list[Any]:
     arguments = {call["id"]: call["args"] for call in calls}
-    blocks = [
+    blocks: list[dict[str, Any]] = [
         {"type": "text", "text": block} if isinstance(block, str) else without_stream_marks(block)
         for block in content
         if block

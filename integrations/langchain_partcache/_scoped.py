@@ -1,4 +1,4 @@
-"""Streams that belong to the scope in which they were created, though LangChain starts them lazily."""
+"""Streams that belong to the scope that created them, though LangChain starts them lazily."""
 
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
@@ -23,12 +23,12 @@ class ScopedStreams(Runnable[Any, Any]):
     ) -> AsyncIterator[Any]:
         return ascoped(super().astream(input, ensure_config(config), **kwargs), current_scope())
 
-    def astream_events(  # type: ignore[override]
+    def astream_events(
         self, input: Any, config: RunnableConfig | None = None, **kwargs: Any
     ) -> Any:
         events = super().astream_events(input, ensure_config(config), **kwargs)
         return ascoped(events, current_scope()) if isinstance(events, AsyncIterator) else events
 
 
-class ScopedBinding(ScopedStreams, ChatModelBinding):  # type: ignore[misc]
+class ScopedBinding(ScopedStreams, ChatModelBinding):
     """What is bound to it, or configured on it, is one of these again."""

@@ -30,7 +30,7 @@ def _shared_cache():
 def cache(_shared_cache):
     """An empty cache with no tenant of its own."""
     yield _shared_cache
-    _shared_cache.clear(all_tenants=True)
+    _shared_cache.cache.invalidate(older_than=0, all_tenants=True)
 
 
 @pytest.fixture(autouse=True)
@@ -60,13 +60,13 @@ def provider(request, stub):
 
 
 @pytest.fixture(scope="package")
-def _async_driver():
+def async_run():
     driver = Async()
     yield driver
     driver.close()
 
 
 @pytest.fixture(params=["sync", "async"])
-def run(request, _async_driver):
+def run(request, async_run):
     """Calls a runnable through its sync or its async methods."""
-    return Sync() if request.param == "sync" else _async_driver
+    return Sync() if request.param == "sync" else async_run
