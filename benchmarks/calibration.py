@@ -23,10 +23,10 @@ from partcache._evaluation.sandbox import sandbox
 from partcache._files import LogRecord, read_log, read_pairs
 
 LIMITS = {
-    "support_pairs": (0.05, 0.10, 0.20),
-    "paws_wiki": (0.05, 0.10, 0.20),
-    "spider": (0.02, 0.05, 0.10),
-    "comqa": (0.02, 0.05, 0.10),
+    "support_pairs": (0.05,),
+    "paws_wiki": (0.05, 0.10),
+    "spider": (0.02, 0.05),
+    "comqa": (0.05, 0.10),
 }
 TRAFFIC = ("spider", "comqa")
 COLUMNS = (
@@ -95,7 +95,7 @@ def held_out(pairs: Sequence[Scored], limit: float, splits: int) -> list[str]:
         over_when_naive += naive is not None and over(served(second, naive))
     rates = [result.wrong / max(1, result.hits) for result in tested]
     return [
-        f"{len(tested) / splits:.0%}",
+        "<1%" if 0 < len(tested) < splits / 100 else f"{len(tested) / splits:.0%}",
         f"{fmean(rates):.1%}" if rates else "-",
         *(f"{n / splits:.1%}" for n in (sum(map(over, tested)), over_on_all, over_when_naive)),
     ]

@@ -22,6 +22,7 @@ def test_a_route_loosens_alone(calibrated, make_cache, tmp_path):
     result = calibrated(loose("faq") + labelled(5, "can", True, "billing"))
     result.save(tmp_path / "calibration.json")
     assert result.routes["faq"].strictness == 0.8
+    assert "looser than the cache's 0.9" in result.routes["faq"].advice
     assert result.routes["billing"].labels_needed == 46
 
     cache = make_cache(tenant="acme", calibration=tmp_path / "calibration.json", **MODELS)
@@ -53,6 +54,11 @@ def test_a_route_seen_to_err_gets_the_strictest_setting(calibrated):
     assert (route.calibrated, route.strictness, route.hits) == (False, 1.0, 0)
     assert route.labels_needed is None
     assert "10 wrong among 30 hits" in route.advice
+
+
+def test_an_unproved_route_tightens_only_until_its_mistakes_are_gone(calibrated):
+    route = calibrated(labelled(20, "can", True) + labelled(10, "could", False)).routes[""]
+    assert (route.calibrated, route.strictness, route.hits, route.wrong) == (False, 0.95, 20, 0)
 
 
 def test_only_distinct_labelled_pairs_are_evidence(calibrated):
@@ -110,3 +116,8 @@ def test_shadow_pairs_carry_both_answers_and_omit_exact_repeats(make_cache, tmp_
         "Use the link.",
         "Call us.",
     )
+
+
+def test_a_mistyped_route_is_pointed_out(calibrated):
+    result = calibrated(row for name in ("faq", "FAQ.", "x") for row in labelled(1, "can", 1, name))
+    assert "The routes 'FAQ.' and 'faq' look alike, but count separately." in result.notes

@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 
 from partcache._cli.arguments import Subparsers, add_columns, add_command
-from partcache._cli.output import Exit, checked_rows, print_json, print_table, safe, say
-from partcache._evaluation.calibrating import Calibrated, calibrate_pairs
-from partcache._evaluation.wording import route_name
+from partcache._cli.output import Exit, checked_rows, print_json, say
+from partcache._evaluation.calibrating import calibrate_pairs
 from partcache._files import read_pairs
 
 
@@ -41,20 +40,10 @@ def _calibrate(args: argparse.Namespace) -> Exit:
     if args.json:
         print_json(result.as_dict())
     else:
-        _print(result)
+        result.show()
     result.save(args.output)
     say(f"Wrote {args.output}. Load it with calibration= or PARTCACHE_CALIBRATION.")
     return Exit.OK if all(route.calibrated for route in result.routes.values()) else Exit.NEGATIVE
-
-
-def _print(result: Calibrated) -> None:
-    rows = (
-        (route_name(name), r.labels, f"{r.strictness:g}" if r.strictness else "-", r.hits, r.wrong)
-        for name, r in result.routes.items()
-    )
-    print_table([("route", "labels", "strictness", "hits", "wrong"), *rows], "<>>>>")
-    advice = (f"{safe(route_name(name))}: {r.advice}" for name, r in result.routes.items())
-    print("", *advice, "", *result.notes, sep="\n")
 
 
 def _rate(text: str) -> float:

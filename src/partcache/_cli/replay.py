@@ -1,23 +1,16 @@
 """`partcache replay`: what the cache would have done with a log."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from partcache._cli.arguments import Subparsers, add_columns, add_command
-from partcache._cli.output import Exit, checked_rows, counted, print_json, print_table, say
+from partcache._cli.output import Exit, checked_rows, counted, print_json, say
 from partcache._cli.selection import seconds
 from partcache._evaluation.labelling import check_pairs_file
-from partcache._evaluation.wording import money, reason_in_words, route_name, share
 from partcache._files import read_log
 
-if TYPE_CHECKING:
-    from partcache._evaluation.findings import Replay
-
 _PASSED_ON = ("strictness", "calibration", "max_temperature", "ttl")
-_REASONS_SHOWN = 5
 
 
 def register(subparsers: Subparsers) -> None:
@@ -76,7 +69,7 @@ def _replay(args: argparse.Namespace) -> Exit:
     if args.json:
         print_json(replay.as_dict())
     else:
-        _print(replay)
+        replay.show()
     if args.html:
         replay.write_html(args.html)
         say(f"Wrote {args.html}.")
@@ -95,38 +88,6 @@ def _check_outputs(args: argparse.Namespace) -> None:
             raise ValueError(f"{path} cannot be written: it is a folder, or its folder is missing.")
         if path.exists() and path.samefile(args.log):
             raise ValueError(f"{path} is the log itself. Choose another name.")
-
-
-def _print(replay: Replay) -> None:
-    total = replay.total
-    print(f"{counted(total.requests, 'request')} at strictness {replay.strictness:g}\n")
-    counts = {
-        "exact hits": total.exact,
-        "semantic hits": total.semantic,
-        "misses": total.miss,
-        "bypasses": total.bypass,
-    }
-    rows = [(name, f"{count:,}", share(count, total.requests)) for name, count in counts.items()]
-    if total.judged:
-        rate = f"{share(total.wrong, total.judged)} of {counted(total.judged, 'semantic hit')}"
-        rows.append(("wrong hits", f"{total.wrong:,}", rate))
-    tokens = f"{total.input_tokens_saved:,} in, {total.output_tokens_saved:,} out"
-    rows.append(("tokens saved", f"{total.tokens_saved:,}", tokens))
-    if total.money_saved is not None:
-        rows.append(("money saved", money(total.money_saved), ""))
-    print_table(rows, "<><")
-    if replay.routes.keys() - {""}:
-        print()
-        by_route = (
-            (route_name(name), t.requests, t.exact, t.semantic, t.wrong if t.judged else "-")
-            for name, t in replay.routes.items()
-        )
-        print_table([("route", "requests", "exact", "semantic", "wrong"), *by_route], "<>>>>")
-    for heading, reasons in (("misses", replay.misses), ("bypasses", replay.bypasses)):
-        if commonest := list(reasons.items())[:_REASONS_SHOWN]:
-            print(f"\nMain reasons for {heading}")
-            print_table(((f"{n:,}", reason_in_words(reason)) for reason, n in commonest), "><")
-    print("", *replay.notes, sep="\n")
 
 
 def _price(text: str) -> tuple[str, dict[str, float]]:

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from partcache._cache import SemanticCache
-from partcache._evaluation.bound import Scored, Served, certify, labels_needed, served
+from partcache._evaluation.bound import LEVELS, Scored, Served, certify, labels_needed, served
 from partcache._evaluation.sandbox import sandbox
+from partcache._evaluation.terminal import print_calibration
+from partcache._evaluation.wording import look_alike_routes
 from partcache._files import Pair
 from partcache._options import Calibration
 from partcache._scope import Scope, scope
@@ -51,6 +53,10 @@ class Calibrated:
         if self.routes.keys() == {""}:
             return Calibration(strictness=found.get(""))
         return Calibration(routes=found)
+
+    def show(self) -> None:
+        """Print the summary that the command prints."""
+        print_calibration(self)
 
     def save(self, path: str | Path) -> None:
         Path(path).write_text(self.settings.model_dump_json(indent=2) + "\n", "utf-8")
@@ -96,7 +102,7 @@ def calibrate_pairs(
     notes = [f"{text}: {count:,}." for text, count in counts.items() if count]
     if routes.keys() == {""}:
         notes.append("No pair names a route, so the result applies to every call.")
-    return Calibrated(max_wrong, routes, [*notes, _REPRESENTS])
+    return Calibrated(max_wrong, routes, [*notes, *look_alike_routes(routes), _REPRESENTS])
 
 
 def score(cache: SemanticCache, stored: str, asked: str, same: bool) -> Scored | None:
@@ -119,7 +125,10 @@ def _calibrate_route(pairs: Sequence[Scored], max_wrong: float, current: float) 
 
     limit = f"{max_wrong * 100:g}%"
     if proved := certify(pairs, max_wrong):
-        return outcome(proved, True, None, f"Under {limit} wrong, with 95% confidence.")
+        advice = f"Under {limit} wrong, with 95% confidence."
+        if proved.strictness < current:
+            advice += f" This is looser than the cache's {current:g}."
+        return outcome(proved, True, None, advice)
     now, needed = served(pairs, current), labels_needed(pairs, max_wrong)
     if needed is None:
         remedy = (
@@ -130,8 +139,10 @@ def _calibrate_route(pairs: Sequence[Scored], max_wrong: float, current: float) 
         remedy = f"Label about {needed:,} more pairs like these."
     if now.wrong <= max_wrong * now.hits:
         return outcome(now, False, needed, f"Not proved, so the cache's strictness stays. {remedy}")
+    stricter = (served(pairs, level) for level in reversed(LEVELS) if level > current)
+    faultless = next((level for level in stricter if level.hits and not level.wrong), None)
     cause = (
-        f"Not proved, and at {current:g} there are {now.wrong:,} wrong among {now.hits:,} hits, "
-        "so it gets the strictest setting."
+        f"Not proved, and at {current:g} there are {now.wrong:,} wrong among {now.hits:,} hits, so "
+        f"it gets the {'loosest setting with none wrong' if faultless else 'strictest setting'}."
     )
-    return outcome(served(pairs, _STRICTEST), True, needed, f"{cause} {remedy}")
+    return outcome(faultless or served(pairs, _STRICTEST), True, needed, f"{cause} {remedy}")

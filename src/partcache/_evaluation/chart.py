@@ -73,12 +73,12 @@ def _axes(
 def _mark(dot: Dot, labelled: list[Dot]) -> Iterator[str]:
     """A label is left out where it would cover another."""
     style = 'r="6.5" class="current"' if dot.current else 'r="3.5"'
-    yield f'<circle cx="{dot.x}" cy="{dot.y}" {style}><title>{dot.label}</title></circle>'
+    yield f'<circle cx="{dot.x}" cy="{dot.y}" {style}/>'
     label = dot._replace(
         x=round(min(dot.x + 9, _WIDTH - _LABEL_WIDTH + 8), 1),
         y=round(min(dot.y + 12, _BOTTOM - 4), 1),
     )
-    if all(
+    if dot.label and all(
         abs(label.x - other.x) > _LABEL_WIDTH or abs(label.y - other.y) > _LABEL_HEIGHT
         for other in labelled
     ):

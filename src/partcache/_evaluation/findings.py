@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 
 from partcache._evaluation.labelling import write_pairs
 from partcache._evaluation.ledger import Question
+from partcache._evaluation.terminal import print_replay
 from partcache._files import private_file
 from partcache._result import Status
 
@@ -118,6 +119,10 @@ class Replay:
         found = asdict(replace(self, pairs=[]))
         del found["pairs"]
         return found
+
+    def show(self) -> None:
+        """Print the summary that the command prints."""
+        print_replay(self)
 
     def html(self) -> str:
         from partcache._evaluation.page import page  # which imports this module

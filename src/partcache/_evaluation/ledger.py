@@ -20,7 +20,7 @@ CREATE TABLE rows (
     line INTEGER, text TEXT, route TEXT, group_name TEXT, answer TEXT, vector BLOB
 );
 CREATE INDEX by_entry ON rows (entry_id);
-CREATE TABLE expiries (time REAL, number INTEGER, entry_id TEXT);
+CREATE TABLE expiries (time REAL, number INTEGER, entry_id TEXT PRIMARY KEY);
 CREATE INDEX by_time ON expiries (time);
 """
 _QUESTION = "SELECT number, line, text, route, group_name, answer FROM rows"
@@ -92,7 +92,7 @@ class Ledger:
         return Question(*self._db.execute(f"{_QUESTION} WHERE number = ?", (number,)).fetchone())
 
     def expire_at(self, time: float, number: int, entry_id: str) -> None:
-        self._db.execute("INSERT INTO expiries VALUES (?, ?, ?)", (time, number, entry_id))
+        self._db.execute("REPLACE INTO expiries VALUES (?, ?, ?)", (time, number, entry_id))
 
     def take_expired(self, now: float, next_number: int) -> list[str]:
         """The ids of the entries whose time is up. Each is returned once."""

@@ -40,7 +40,7 @@ class Lifetimes:
 
     def note(self) -> str:
         if self._now is None:
-            return "The log has no times, so nothing expired. A cache with a ttl would hit less."
+            return "The log has no times, so no ttl was applied. A cache with one would hit less."
         if self._ttl is None:
             return "With no ttl, only answers about a period such as today expired."
         return f"Entries expired {self._ttl:,.10g} seconds after their write, by the log's times."

@@ -93,7 +93,11 @@ def _sweep(replay: Replay) -> str:
         placed = (
             (s.threshold, (s.wrong, s.right) if judged else (s.threshold, s.hits)) for s in settings
         )
-        return [Dot(x, y, f"{t:g}", t == current) for t, (x, y) in placed if x >= x_axis.ticks[0]]
+        return [
+            Dot(x, y, f"{t:g}" if judged else "", t == current)
+            for t, (x, y) in placed
+            if x >= x_axis.ticks[0]
+        ]
 
     drawn = chart(
         x_axis, y_axis, {"ours": dots(ours, replay.strictness), "cosine": dots(cosine, None)}

@@ -17,6 +17,7 @@ from partcache._evaluation.ledger import Ledger, Question
 from partcache._evaluation.lifetimes import Lifetimes
 from partcache._evaluation.sandbox import SCRATCH, sandbox
 from partcache._evaluation.savings import Savings
+from partcache._evaluation.wording import look_alike_routes
 from partcache._files import LogRecord
 from partcache._gate import Plan
 from partcache._models import ModelError
@@ -167,7 +168,7 @@ class _Player:
             notes.insert(0, f"Semantic hits with no group or answer to check them: {unjudged:,}.")
         if self._cache.options.calibration.routes:
             notes.append("Calibrated routes were replayed at their own strictness.")
-        return notes
+        return [*notes, *look_alike_routes(self._routes)]
 
     def _require_no_faults(self) -> None:
         """In production a fault is a miss. Here it would falsify the figures."""

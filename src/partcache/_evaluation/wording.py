@@ -1,5 +1,10 @@
 """How figures and reasons are worded, on the page and in the terminal."""
 
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+
 _REASONS = {
     "no_candidate": "Nothing similar shared its partition and identifiers",
     "low_confidence": "The verifier was not sure enough",
@@ -20,6 +25,7 @@ _REASONS = {
     "answer_form": "Another form of answer was asked for",
     "identifier_order": "The identifiers came in another order",
     "swapped_roles": "Two things had swapped roles",
+    "stale": "The match had just expired",
     "temperature": "The temperature is above max_temperature",
 }
 
@@ -30,6 +36,19 @@ def reason_in_words(reason: str) -> str:
 
 def route_name(route: str) -> str:
     return route or "(no route)"
+
+
+def look_alike_routes(routes: Iterable[str]) -> list[str]:
+    """The cache tells "faq" from "FAQ", but in a file one of them is likely a slip."""
+    spellings = defaultdict(list)
+    for route in filter(None, routes):
+        folded = unicodedata.normalize("NFKC", route).casefold()
+        spellings[re.sub(r"\W", "", folded) or route].append(repr(route))
+    return [
+        f"The routes {' and '.join(alike)} look alike, but count separately."
+        for alike in spellings.values()
+        if len(alike) > 1
+    ]
 
 
 def share(count: int, total: int) -> str:
