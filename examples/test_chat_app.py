@@ -13,7 +13,6 @@ from langchain_openai import ChatOpenAI
 from playwright.sync_api import expect, sync_playwright
 
 from examples.chat_app import app
-from tests.conftest import _patient_and_offline  # noqa: F401
 from tests.support.provider_stub import ProviderStub, Scripted
 
 QUESTION = "How do I reset my password?"

@@ -10,7 +10,6 @@ from jupyter_client.kernelspec import KernelSpecManager
 from nbclient import NotebookClient
 
 from partcache import SemanticCache
-from tests.conftest import _patient_and_offline  # noqa: F401
 
 FOLDER = Path(__file__).parent
 ABSOLUTE_PATH = re.compile(r"(?<![\w./])/[\w.-]+/|\b[A-Z]:\\")
@@ -21,7 +20,7 @@ pytestmark = pytest.mark.parametrize(
 
 
 @pytest.fixture(autouse=True, scope="module")
-def _downloads_done(_patient_and_offline):  # noqa: F811
+def _downloads_done(_patient_and_offline):
     """The first use of the models and of matplotlib reports progress, which is no output."""
     import matplotlib.font_manager  # noqa: F401
 

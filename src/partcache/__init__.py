@@ -9,10 +9,12 @@ from partcache._models import ModelError
 from partcache._request import Reply, Request, Usage
 from partcache._result import Provenance, Result
 from partcache._scope import Scope, current_scope, scope
+from partcache._semantics import Explanation
 from partcache._stats import Stats
 
 __all__ = [
     "Entry",
+    "Explanation",
     "Key",
     "ModelError",
     "Provenance",

@@ -52,7 +52,7 @@ class Key:
         ]
 
     def _by_name(self) -> dict[str, Any]:
-        named = dict(self.fields, question=self.question, identifiers=self.identifiers)
+        named = {**self.fields, "question": self.question, "identifiers": self.identifiers}
         return named | {f"params.{name}": value for name, value in named.pop("params").items()}
 
 

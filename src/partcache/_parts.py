@@ -24,7 +24,8 @@ class Parts:
         self.options = options
         self.semantics = semantics
         self.meter = meter
-        self.store = open_store(options, semantics and semantics.embedder.dimensions, forked=forked)
+        vector_size = None if semantics is None else semantics.embedder.dimensions
+        self.store = open_store(options, vector_size, forked=forked)
         self.versions = Versions(self.store)
         self.upkeep = Upkeep(self.store, options, meter, self.versions)
         self.flights = Flights()

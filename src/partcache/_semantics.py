@@ -101,7 +101,7 @@ class Semantics:
         if stored == asked:
             hit, reason = True, "same_key"
         elif identifiers[0] != identifiers[1]:
-            hit, reason = False, _OTHER_IDENTIFIERS.reason
+            hit, reason, verdict = False, _OTHER_IDENTIFIERS.reason, None
         elif similarity is None or verdict is None:
             hit = False
         elif similarity < self._floor:

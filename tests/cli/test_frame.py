@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from partcache import SemanticCache
-from partcache._cli.output import clipped, safe, width_of
+from partcache._terminal import clipped, safe, width_of
 from tests.cli.conftest import RESET, RESET_REWORDED
 
 

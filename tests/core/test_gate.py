@@ -148,6 +148,6 @@ def test_a_loose_strictness_warns(make_cache, caplog):
 def test_the_public_names_are_few():
     assert set(partcache.__all__) == {
         *("SemanticCache", "Request", "Reply", "Usage", "Result", "Provenance", "Entry", "Stats"),
-        *("scope", "current_scope", "Scope", "key_for", "Key", "default_verifier"),
+        *("scope", "current_scope", "Scope", "key_for", "Key", "Explanation", "default_verifier"),
         *("StoreError", "ModelError"),
     }

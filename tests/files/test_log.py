@@ -108,3 +108,12 @@ def test_times(record_of, time):
 def test_an_unclear_value_is_an_error(record_of, field, value):
     with pytest.raises(FileError, match=f"line 1: {field} "):
         record_of(prompt="Why?", **{field: value})
+
+
+def test_a_role_may_be_written_in_any_case(record_of):
+    record = record_of(messages=[{"role": " USER", "content": "Hi"}])
+    assert key_for(record.request_for("acme", "m")).question == "Hi"
+
+
+def test_a_token_count_in_a_spreadsheets_exponent_form(record_of):
+    assert record_of(prompt="Hi", input_tokens="1.200E+03").usage == Usage(1200, 0)

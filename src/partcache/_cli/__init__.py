@@ -15,9 +15,10 @@ from typing import NoReturn
 
 from pydantic import ValidationError
 
-from partcache._cli.output import Exit, NotFound, say
+from partcache._cli.exits import Exit, NotFound
 from partcache._errors import StoreError
 from partcache._models import ModelError
+from partcache._terminal import say
 
 _COMMAND_MODULES = (
     "demo",

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from partcache._cli.arguments import Subparsers, add_columns, add_command
-from partcache._cli.output import Exit, checked_rows, print_json, say
+from partcache._cli.exits import Exit
 from partcache._evaluation.calibrating import calibrate_pairs
 from partcache._files import read_pairs
+from partcache._terminal import checked_rows, print_json, say
 
 
 def register(subparsers: Subparsers) -> None:

@@ -11,11 +11,12 @@ from pathlib import Path
 from partcache import Provenance, Reply, Request, SemanticCache, scope
 from partcache._cli.arguments import Subparsers, add_columns, add_command
 from partcache._cli.demo_report import COSINE_THRESHOLD, Decision, Summary, print_report
-from partcache._cli.output import Exit, checked_rows, print_json, say
+from partcache._cli.exits import Exit
 from partcache._embedder import Embedder
 from partcache._entry import storable
 from partcache._evaluation.sandbox import sandbox
 from partcache._files import FileError, LogRecord, read_log
+from partcache._terminal import checked_rows, print_json, say
 
 _SUPPORT_TRAFFIC = Path(__file__).with_name("demo_traffic.jsonl")
 _MOST_DECISIONS_SHOWN = 50

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Any, Self
 
 from partcache import Provenance, Stats
-from partcache._cli.output import clipped, counted, padded, print_table
+from partcache._terminal import clipped, counted, padded, print_table
 
 COSINE_THRESHOLD = 0.90
 

@@ -5,8 +5,9 @@ from dataclasses import asdict
 
 from partcache import scope
 from partcache._cli.arguments import Subparsers, add_command
-from partcache._cli.output import Exit, print_json, safe
+from partcache._cli.exits import Exit
 from partcache._evaluation.sandbox import sandbox
+from partcache._terminal import print_json, safe
 
 
 def register(subparsers: Subparsers) -> None:

@@ -3,9 +3,10 @@
 import argparse
 
 from partcache._cli.arguments import Subparsers, add_command
+from partcache._cli.exits import Exit
 from partcache._cli.location import add_location, open_cache
-from partcache._cli.output import Exit, counted, print_json
 from partcache._cli.selection import add_selector, conditions_of, selector_of
+from partcache._terminal import counted, print_json
 
 
 def register(subparsers: Subparsers) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from partcache import Entry, SemanticCache
-from partcache._cli.output import NotFound
+from partcache._cli.exits import NotFound
 from partcache._errors import StoreError
 from partcache._options import Options
 

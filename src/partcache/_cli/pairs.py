@@ -4,10 +4,11 @@ import argparse
 from pathlib import Path
 
 from partcache._cli.arguments import Subparsers, add_command
+from partcache._cli.exits import Exit, NotFound
 from partcache._cli.location import add_location, open_cache
-from partcache._cli.output import Exit, NotFound, counted, print_json
 from partcache._cli.selection import add_selector, selector_of
 from partcache._evaluation.labelling import export_pairs
+from partcache._terminal import counted, print_json
 
 
 def register(subparsers: Subparsers) -> None:

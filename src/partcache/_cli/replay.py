@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from partcache._cli.arguments import Subparsers, add_columns, add_command
-from partcache._cli.output import Exit, checked_rows, counted, print_json, say
+from partcache._cli.exits import Exit
 from partcache._cli.selection import seconds
 from partcache._evaluation.labelling import check_pairs_file
 from partcache._files import read_log
+from partcache._terminal import checked_rows, counted, print_json, say
 
 _PASSED_ON = ("strictness", "calibration", "max_temperature", "ttl")
 

@@ -13,9 +13,11 @@ from typing import Any
 
 from partcache import Entry
 from partcache._cli.arguments import Subparsers, add_command
+from partcache._cli.exits import Exit
 from partcache._cli.location import add_location, find_entry, open_cache
-from partcache._cli.output import (
-    Exit,
+from partcache._cli.selection import add_selector, duration, selector_of
+from partcache._entry import NEVER
+from partcache._terminal import (
     clipped,
     counted,
     print_json,
@@ -25,8 +27,6 @@ from partcache._cli.output import (
     say,
     width_of,
 )
-from partcache._cli.selection import add_selector, duration, selector_of
-from partcache._entry import NEVER
 
 _GROUPINGS = ("tenant", "model", "prompt_version", "route")
 _LARGEST_GROUPS = 10

@@ -10,11 +10,12 @@ from pathlib import Path
 
 from partcache import Entry, Reply, Request, SemanticCache
 from partcache._cli.arguments import Subparsers, add_columns, add_command
+from partcache._cli.exits import Exit, NotFound
 from partcache._cli.location import add_location, find_entry, open_cache
-from partcache._cli.output import Exit, NotFound, checked_rows, counted, print_json, progress, say
 from partcache._cli.selection import add_selector, duration, seconds, selector_of, tenant_of
 from partcache._entry import label
 from partcache._files import FileError, LogRecord, private_file, read_lines, read_log
+from partcache._terminal import checked_rows, counted, print_json, progress, say
 from partcache._transfer import Lifetime, parse_export
 
 

@@ -6,10 +6,10 @@ from difflib import SequenceMatcher
 from html import escape
 from importlib.resources import files
 
-from partcache._cli.output import safe
 from partcache._evaluation.chart import Axis, Dot, chart, count_axis
 from partcache._evaluation.findings import Comparison, Replay, Setting, Tally
 from partcache._evaluation.wording import money, reason_in_words, route_name, share
+from partcache._terminal import safe
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 _USUAL_COSINE = 0.9

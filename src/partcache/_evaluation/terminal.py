@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from partcache._cli.output import counted, print_table, safe
 from partcache._evaluation.wording import money, reason_in_words, route_name, share
+from partcache._terminal import counted, print_table, safe
 
 if TYPE_CHECKING:
     from partcache._evaluation.calibrating import Calibrated

@@ -110,6 +110,7 @@ def _messages(row: Row) -> list[dict[str, Any]]:
         value = [{"role": "user", "content": row.text("prompt")}]
     if not value or not all(isinstance(m, dict) and isinstance(m.get("role"), str) for m in value):
         raise row.error("messages must be a list of objects, each with a role and its content")
+    value = [message | {"role": message["role"].strip().lower()} for message in value]
     system = row.values.get("system")
     return value if system is None else [{"role": "system", "content": system}, *value]
 
@@ -190,6 +191,8 @@ def _usage(row: Row) -> Usage | None:
 def _tokens(row: Row, field: str) -> int:
     # A count is whole, so a mark before three digits can only separate thousands.
     text = row.name(field) or "0"
+    if re.fullmatch(r"\d([.,]\d+)?[eE]\+?0?\d", text):  # as a spreadsheet may save it
+        return round(float(text.replace(",", ".")))
     number = re.fullmatch(r"(\d{1,3}(?:[,.'\s]\d{3}){1,4}|\d{1,15})(?:[.,]00?)?", text)
     if number is None:
         raise row.error(f"{field} is {text[:40]!r}, which is not a whole number")

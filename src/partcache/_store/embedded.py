@@ -52,7 +52,8 @@ class EmbeddedStore:
         self.folder = folder
         self.users = 0
         self._lock = threading.RLock()
-        self._copying = threading.Lock()
+        self._copying = threading.RLock()
+        self._closing = False
         self._unflushed = 0
         # The first is the truth. During a copy its successor follows, and receives every change.
         self._shards: list[Shard] = []
@@ -127,25 +128,28 @@ class EmbeddedStore:
     def maintain(self, *, scrub: bool = False) -> None:
         with self._copying:
             with self._lock:
-                self._flush()
                 tolerated = 0 if scrub else max(len(self._live()), _MIN_DEAD_POINTS)
             if self._dead > tolerated:
                 self._copy_live_points()
 
     def close(self) -> None:
-        with _opening, self._lock:
+        with _opening:
             self.users -= 1
-            if self.users == 0 and self._shards:
+            if self.users > 0:
+                return
+            self._closing = True
+            with self._copying, self._lock:
                 try:
                     with suppress(StoreError):  # a full disk: the write-ahead log has everything
-                        if not self.folder.temporary and self.folder.exists():
+                        if self._shards and not self.folder.temporary and self.folder.exists():
                             self._flush()
                 finally:
                     self.abandon()
 
     def abandon(self) -> None:
         with self._lock:
-            _open_stores.pop(self.folder.path, None)
+            if _open_stores.get(self.folder.path) is self:
+                del _open_stores[self.folder.path]
             while self._shards:
                 self._shards.pop().close()
             self.folder.release()
@@ -153,7 +157,7 @@ class EmbeddedStore:
     def disown(self) -> None:
         """In a forked child: freeing the parent's shard, even at exit, would corrupt it."""
         ctypes.pythonapi.Py_IncRef(ctypes.py_object((self._shards, self.folder)))
-        self._shards, self._lock = [], threading.RLock()
+        self._shards, self._lock, self._copying = [], threading.RLock(), threading.RLock()
         self.folder.drop_inherited_locks()
 
     def _open(self, vector_size: int | None) -> None:
@@ -191,7 +195,7 @@ class EmbeddedStore:
             self._flush()
 
     def _flush(self) -> None:
-        """The write-ahead log already makes writes safe. Flushing keeps it short."""
+        """Rare, because it waits for the disk and the write-ahead log already keeps writes."""
         self.folder.require_space(_LAST_RESERVE)
         if self._unflushed:
             for shard in self._shards:
@@ -203,12 +207,11 @@ class EmbeddedStore:
     def _copy_live_points(self) -> None:
         generation = self._settings["generation"] + 1
         try:
+            self.folder.require_space()
+            # Outside the lock: every new index waits for the disk.
+            new = Shard.create(self.folder.shard_path(generation), self._settings["vector_size"])
             with self._lock:
                 old, dead_before = self._live(), self._dead
-                self.folder.require_space()
-                new = Shard.create(
-                    self.folder.shard_path(generation), self._settings["vector_size"]
-                )
                 self._shards.append(new)
             start = self._copy_step(new, None)
             while start is not None:

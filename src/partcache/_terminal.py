@@ -1,29 +1,15 @@
-"""What commands print. Results go to stdout; progress and errors go to stderr."""
+"""Text for a terminal. Results go to stdout; progress and errors go to stderr."""
 
 import json
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from enum import IntEnum
 from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
 
 _JOINERS = "\u200c\u200d"  # part of the spelling in some scripts and in emoji
-
-
-class Exit(IntEnum):
-    OK = 0
-    NEGATIVE = 1
-    BAD_INPUT = 2
-    UNAVAILABLE = 3
-    INTERRUPTED = 130
-    BROKEN_PIPE = 141
-
-
-class NotFound(Exception):
-    """What the command was asked about does not exist."""
 
 
 def safe(text: str) -> str:
