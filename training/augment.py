@@ -25,6 +25,18 @@ _QUALIFIERS = (
     "last year", "next month", "temporarily", "permanently", "automatically", "offline",
     "if I'm pregnant", "if I paid cash", "as a guest", "on the old version", "excluding tax",
 )  # fmt: skip
+_MODIFIERS = (
+    "free", "used", "foreign", "spare", "shared", "digital", "temporary", "broken", "expired",
+    "premium", "wireless", "large", "small", "private", "corporate", "frozen", "wet", "antique",
+    "rented", "stolen", "unpaid", "late", "annual", "electric", "guest", "child's", "friend's",
+    "previous", "overseas", "emergency", "outdoor", "custom", "cheap", "group", "damaged", "joint",
+)  # fmt: skip
+_CONDITIONS = (
+    "I already paid.", "I'm under age.", "I live abroad.", "I have no receipt.", "I'm a student.",
+    "It's for a charity.", "The deadline has passed.", "I'm not the owner.", "I use a wheelchair.",
+    "I've already been refused once.", "It's a rental.", "I'm self-employed.", "It was a gift.",
+    "The usual way didn't work.", "I have no internet.", "My account is suspended.",
+)  # fmt: skip
 _BACKGROUND = (
     "I signed up a few weeks ago and I'm still finding my way around.",
     "I looked through the help pages but could not find anything about this.",
@@ -35,6 +47,7 @@ _BACKGROUND = (
     "Returns are accepted at any branch and refunds go to the original card. Q:",
 )
 _NOUN = re.compile(r"\b(?:the|a|my|to|from|of|in|on|for|by|with|into|than) (\w{4,})\b")
+_DETERMINED = re.compile(r"\b(?:the|a|my|your|our) ([a-z]{3,})\b")
 _SYMMETRIC = re.compile(r"\b(?:and|or|vs|versus|between|same|differ\w*|compar\w+)\b|,")
 
 
@@ -49,11 +62,9 @@ def augment(pair: Pair, rng: random.Random) -> Pair:
     elif roll < 0.07:
         background = rng.choice(_BACKGROUND)
         a, b = f"{background} {a}", f"{background} {b}"
-    elif roll < 0.12 and same:
-        b, same = _qualify(b, rng.choice(_QUALIFIERS)), False
-    elif roll < 0.20 and same and (swapped := _swap_nouns(b, rng)):
-        a, b, same = rng.choice([a, b]), swapped, False
-    elif roll < 0.09 and not same:
+    elif roll < 0.25 and same:
+        a, b, same = rng.choice(_EDITS)(a, b, rng) or (a, b, same)
+    elif roll < 0.09:
         b = " ".join(rng.sample([b, rng.choice(_CLAIMS)], 2))
     if rng.random() < 0.1:
         a, b = a.lower(), b.lower()
@@ -66,7 +77,23 @@ def _qualify(text: str, qualifier: str) -> str:
     return f"{body} {qualifier}{text[len(body) :]}"
 
 
-def _swap_nouns(text: str, rng: random.Random) -> str | None:
+def _add_qualifier(a: str, b: str, rng: random.Random) -> Pair:
+    if rng.random() < 0.3:
+        return Pair(a, f"{rng.choice(_CONDITIONS)} {b}", False)
+    return Pair(a, _qualify(b, rng.choice(_QUALIFIERS)), False)
+
+
+def _add_modifier(a: str, b: str, rng: random.Random) -> Pair | None:
+    """Narrows a noun that both share, in one of them or, keeping the label, in both."""
+    nouns = [noun for noun in _DETERMINED.findall(a) if noun in _DETERMINED.findall(b)]
+    if not nouns:
+        return None
+    noun, both = rng.choice(nouns), rng.random() < 0.25
+    narrowed = f" {rng.choice(_MODIFIERS)} {noun}"
+    return Pair(a.replace(f" {noun}", narrowed, both), b.replace(f" {noun}", narrowed, 1), both)
+
+
+def _swap_nouns(a: str, text: str, rng: random.Random) -> Pair | None:
     nouns = list(_NOUN.finditer(text))
     if len(nouns) < 2 or _SYMMETRIC.search(text):
         return None
@@ -74,7 +101,11 @@ def _swap_nouns(text: str, rng: random.Random) -> str | None:
     if first[1] == second[1]:
         return None
     middle = text[first.end() : second.start(1)]
-    return f"{text[: first.start(1)]}{second[1]}{middle}{first[1]}{text[second.end() :]}"
+    swapped = f"{text[: first.start(1)]}{second[1]}{middle}{first[1]}{text[second.end() :]}"
+    return Pair(rng.choice([a, text]), swapped, False)
+
+
+_EDITS = (_add_qualifier, _add_modifier, _add_modifier, _swap_nouns)
 
 
 def _roughen(text: str, rng: random.Random) -> str:
@@ -85,8 +116,10 @@ def _roughen(text: str, rng: random.Random) -> str:
         at = rng.randrange(word.start() + 1, word.end() - 2)
         slip = rng.choice([text[at + 1] + text[at], text[at + 1], text[at] + text[at : at + 2]])
         text = text[:at] + slip + text[at + 2 :]
+    if rng.random() < 0.04:
+        text = re.sub(r" (?:the|an?|is)(?= )", "", text, count=1)
     if rng.random() < 0.1:
-        text = text.lower()
+        text = text.lower().replace("'", rng.choice(["'", ""]))
     if rng.random() < 0.15:
         text = text.rstrip("?.!")
     return text

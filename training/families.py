@@ -54,14 +54,16 @@ def sample_family(family: Family, rng: random.Random) -> Iterator[Pair]:
 
 
 def _carry_edit(base: str, near_miss: str, rewordings: list[str]) -> Iterator[tuple[str, str]]:
-    """Repeats a near miss's one replaced word in each rewording that has the word too."""
+    """Repeats a near miss's one edit in each rewording that has the edited word too."""
     before, after = _WORD.findall(base), _WORD.findall(near_miss)
     edits = [op for op in SequenceMatcher(a=before, b=after).get_opcodes() if op[0] != "equal"]
     if len(edits) != 1:
         return
     kind, start, end, new_start, new_end = edits[0]
+    if kind == "insert" and new_end - new_start == 1:  # a modifier goes with the word after it
+        end, new_end = end + 1, new_end + 1
     old = " ".join(before[start:end])
-    if kind != "replace" or start == 0 or len(old) < 4:
+    if kind == "delete" or start == 0 or len(old) < 4:
         return
     for rewording in rewordings:
         edited, count = re.subn(
