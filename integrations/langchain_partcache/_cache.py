@@ -16,6 +16,7 @@ from langchain_core.outputs import ChatGeneration, Generation
 
 from langchain_partcache._call import Bypass
 from langchain_partcache._direct import DirectExchange
+from langchain_partcache._exchange import Exchange
 from langchain_partcache._internals import CallSite, LLMRun, call_site, expects_tokens
 from langchain_partcache._model_exchange import ModelExchange
 from langchain_partcache._observer import observer
@@ -51,23 +52,13 @@ class PartitionedSemanticCache(BaseCache):
             raise TypeError("question_variable must be the name of a template variable, or None.")
         self.cache = SemanticCache(**options) if cache is None else cache
         self.question_variable = question_variable
-        self._unanswered: WeakKeyDictionary[object, dict[int, ModelExchange]] = WeakKeyDictionary()
+        self._under_way: WeakKeyDictionary[object, dict[int, ModelExchange]] = WeakKeyDictionary()
         observer()
 
     def lookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
-        try:
-            site = call_site(prompt, llm_string)
-        except Bypass as bypass:
-            self.cache.bypass(bypass.reason, bypass.advice)
-            return None
-        if site is None:
-            return DirectExchange(self.cache, prompt, llm_string).lookup(coalesce=False)
-        exchange, run = self._exchange(site), site.run
-        # A string LLM looks up its whole batch first, so one batch could wait for another.
-        found = exchange.lookup(coalesce=isinstance(run, LLMRun))
-        if found is None:
-            self._await_answer(site, exchange)
-        if isinstance(run, CallbackManagerForLLMRun):
+        exchange, site = self._begin(prompt, llm_string)
+        found = exchange.lookup(coalesce=_may_wait(site)) if exchange else None
+        if exchange and site and isinstance(run := site.run, CallbackManagerForLLMRun):
             if found is None:
                 run.handlers = [*run.handlers, _Release(exchange.result)]
             for token in _tokens(site, found):
@@ -75,18 +66,9 @@ class PartitionedSemanticCache(BaseCache):
         return found
 
     async def alookup(self, prompt: str, llm_string: str) -> Sequence[Generation] | None:
-        try:
-            site = call_site(prompt, llm_string)
-        except Bypass as bypass:
-            self.cache.bypass(bypass.reason, bypass.advice)
-            return None
-        if site is None:
-            return await DirectExchange(self.cache, prompt, llm_string).alookup(coalesce=False)
-        exchange, run = self._exchange(site), site.run
-        found = await exchange.alookup(coalesce=isinstance(run, LLMRun))
-        if found is None:
-            self._await_answer(site, exchange)
-        if isinstance(run, AsyncCallbackManagerForLLMRun):
+        exchange, site = self._begin(prompt, llm_string)
+        found = await exchange.alookup(coalesce=_may_wait(site)) if exchange else None
+        if exchange and site and isinstance(run := site.run, AsyncCallbackManagerForLLMRun):
             if found is None and (task := asyncio.current_task()):
                 # Each call has its own task, while errors are reported only after a whole batch.
                 task.add_done_callback(lambda _: exchange.result.release())
@@ -116,15 +98,23 @@ class PartitionedSemanticCache(BaseCache):
         """Copies of a model share its cache."""
         return self
 
-    def _exchange(self, site: CallSite) -> ModelExchange:
-        return ModelExchange(self.cache, site.call, site.run, self.question_variable)
-
-    def _await_answer(self, site: CallSite, exchange: ModelExchange) -> None:
-        self._unanswered.setdefault(site.run, {})[site.position] = exchange
+    def _begin(
+        self, prompt: str, llm_string: str
+    ) -> tuple[Exchange[Sequence[Generation]] | None, CallSite | None]:
+        try:
+            site = call_site(prompt, llm_string)
+        except Bypass as bypass:
+            self.cache.bypass(bypass.reason, bypass.advice)
+            return None, None
+        if site is None:
+            return DirectExchange(self.cache, prompt, llm_string), None
+        exchange = ModelExchange(self.cache, site.call, site.run, self.question_variable)
+        self._under_way.setdefault(site.run, {})[site.position] = exchange
+        return exchange, site
 
     def _answered(self, site: CallSite, answer: Sequence[Generation]) -> ModelExchange | None:
-        if exchange := self._unanswered.get(site.run, {}).pop(site.position, None):
-            exchange.label(answer)
+        if exchange := self._under_way.get(site.run, {}).pop(site.position, None):
+            exchange.labelled(answer)
         return exchange
 
 
@@ -146,6 +136,11 @@ class _Release(BaseCallbackHandler):
 
     def on_llm_error(self, *args: Any, **kwargs: Any) -> None:
         self._result.release()
+
+
+def _may_wait(site: CallSite | None) -> bool:
+    """A string LLM looks up its whole batch first, so two batches could wait for each other."""
+    return site is not None and isinstance(site.run, LLMRun)
 
 
 def _tokens(site: CallSite, found: Sequence[Generation] | None) -> Iterator[dict[str, Any]]:

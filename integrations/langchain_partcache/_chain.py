@@ -114,7 +114,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
             config = _watched(config, run_manager.get_child(), exchange)
             for chunk in self.chain.stream(input, config):
                 yield _relayed(chunk, chunks, exchange)
-            if (whole := _whole(chunks)) is not None:
+            if (whole := _whole(chunks, exchange)) is not None:
                 exchange.store(whole)
 
     async def _achunks(
@@ -129,7 +129,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
             config = _watched(config, run_manager.get_child(), exchange)
             async for chunk in self.chain.astream(input, config):
                 yield _relayed(chunk, chunks, exchange)
-            if (whole := _whole(chunks)) is not None:
+            if (whole := _whole(chunks, exchange)) is not None:
                 await exchange.astore(whole)
 
 
@@ -141,12 +141,12 @@ def _watched(
 
 
 def _relayed(chunk: Any, earlier: list[Any], exchange: ChainExchange) -> Any:
-    """The first chunk is given the provenance."""
+    """The first chunk is given the provenance, as is each that replaces those before it."""
     earlier.append(chunk)
-    return exchange.labelled(chunk) if len(earlier) == 1 else chunk
+    return exchange.labelled(chunk) if len(earlier) == 1 or type(chunk) is dict else chunk
 
 
-def _whole(chunks: list[Any]) -> Any:
+def _whole(chunks: list[Any], exchange: ChainExchange) -> Any:
     """What `invoke` would have returned, or None where the chunks do not tell."""
     if not chunks:
         return None
@@ -156,4 +156,5 @@ def _whole(chunks: list[Any]) -> Any:
         return message_chunk_to_message(chunks[0] + chunks[1:])
     if all(type(chunk) is AddableDict for chunk in chunks):
         return dict(reduce(add, chunks))
-    return chunks[-1] if isinstance(chunks[-1], BaseModel) else None
+    is_last_whole = isinstance(chunks[-1], BaseModel | dict) and not exchange.watcher.ran_a_graph
+    return chunks[-1] if is_last_whole else None

@@ -11,11 +11,11 @@ from langchain_core.runnables import RunnableConfig
 from langchain_partcache._call import Bypass
 from langchain_partcache._chain_output import OutputCodec, text_of, with_provenance
 from langchain_partcache._exchange import Exchange
-from langchain_partcache._internals import is_graph_plumbing
+from langchain_partcache._internals import is_graph_plumbing, is_graph_step
 from langchain_partcache._messages import neutral_message
 from langchain_partcache._replies import finish_of, usage_of
 from langchain_partcache._requests import caller_identity
-from partcache import Reply, Request, current_scope
+from partcache import Reply, Request, current_scope, key_for
 
 if TYPE_CHECKING:
     from langchain_partcache._chain import CachedChain
@@ -28,14 +28,23 @@ class _ModelCalls(BaseCallbackHandler):
 
     def __init__(self) -> None:
         self.generations: list[Generation] = []
+        self.prompts: list[Any] = []
         self.temperature = 0.0
         self.has_failures = False
         self.ran_tools = False
+        self.ran_a_graph = False
 
-    def on_llm_start(self, *args: Any, metadata: Any = None, **kwargs: Any) -> None:
-        self.temperature = max(self.temperature, (metadata or {}).get("ls_temperature") or 0)
+    def on_chain_start(self, *args: Any, tags: list[str] | None = None, **kwargs: Any) -> None:
+        self.ran_a_graph |= is_graph_step(tags)
 
-    on_chat_model_start = on_llm_start
+    def on_llm_start(self, serialized: Any, prompts: list[Any], **kwargs: Any) -> None:
+        self.prompts += prompts
+        temperature = (kwargs.get("metadata") or {}).get("ls_temperature")
+        self.temperature = max(self.temperature, temperature or 0)
+
+    def on_chat_model_start(self, serialized: Any, messages: list[Any], **kwargs: Any) -> None:
+        prompts = [list(map(neutral_message, prompt)) for prompt in messages]
+        self.on_llm_start(serialized, prompts, **kwargs)
 
     def on_llm_end(self, response: LLMResult, **kwargs: Any) -> None:
         self.generations += [choice for choices in response.generations for choice in choices]
@@ -66,8 +75,8 @@ class ChainExchange(Exchange[Any]):
         self._streams = streams
         self._codec = OutputCodec(input, chain.output_classes)
 
-    def labelled(self, output: Any) -> Any:
-        return with_provenance(output, self.result.provenance, self._chain.provenance_key)
+    def labelled(self, answer: Any) -> Any:
+        return with_provenance(answer, self.result.provenance, self._chain.provenance_key)
 
     def _request(self) -> Request:
         chain = self._chain
@@ -81,11 +90,11 @@ class ChainExchange(Exchange[Any]):
         configurable = self._config.get("configurable", {})
         if "session_id" in configurable or getattr(chain.chain, "checkpointer", None):
             raise Bypass("stateful_chain", "A chain that keeps its own history cannot be cached.")
-        if self._streams and hasattr(chain.chain, "stream_mode"):
+        if self._streams and hasattr(getattr(chain.chain, "last", chain.chain), "stream_mode"):
             raise Bypass("streaming", "A graph streams its steps, which a hit cannot replay.")
-        question, others = _split(self._input, chain.question_variable)
+        self._question, others = _split(self._input, chain.question_variable)
         return Request(
-            question,
+            self._question,
             model=f"chain:{chain.name}",
             context={
                 "index_version": chain.index_version,
@@ -97,9 +106,7 @@ class ChainExchange(Exchange[Any]):
         )
 
     def _rebuild(self, reply: Reply) -> Any:
-        if reply.data is None:
-            return reply.text
-        return self.labelled(self._codec.decoded(reply.data, self.result.provenance))
+        return reply.text if reply.data is None else self._codec.decoded(reply.data)
 
     def _reply(self, answer: Any) -> Reply:
         if self.result.status == "bypass":
@@ -119,9 +126,19 @@ class ChainExchange(Exchange[Any]):
         return Reply(
             text,
             data=data,
-            structured=calls_tools or self._codec.met_a_class or not text,
+            structured=calls_tools or not text or self._depends_on_wording(),
             finish_reason=finish_of(seen.generations),
             usage=usage_of(messages),
+        )
+
+    def _depends_on_wording(self) -> bool:
+        """Whether the output is structured, or a model was told to work on the question's text."""
+        seen = self.watcher
+        keys = (key_for(Request(prompt, question=self._question)) for prompt in seen.prompts)
+        return (
+            self._codec.met_a_class
+            or any(g.text.lstrip().startswith(("{", "```json")) for g in seen.generations)
+            or any(key.conversation.question_is_material for key in keys)
         )
 
 

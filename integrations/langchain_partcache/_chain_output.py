@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from typing import Any
+from uuid import uuid4
 
 from langchain_core.documents import Document
 from langchain_core.messages import AIMessage
@@ -49,19 +50,19 @@ class OutputCodec:
             "documents, and pydantic objects that survive JSON.",
         )
 
-    def decoded(self, stored: list[Any], provenance: Provenance) -> Any:
+    def decoded(self, stored: list[Any]) -> Any:
         kind, data = stored
         match kind:
             case "input":
                 return self._inputs[data]
             case "message":
-                return rebuilt_message(data, provenance)
+                return rebuilt_message(data, f"lc_run--{uuid4()}")
             case "document":
                 return Document(**data)
             case "list":
-                return [self.decoded(item, provenance) for item in data]
+                return [self.decoded(item) for item in data]
             case "dict":
-                return {name: self.decoded(item, provenance) for name, item in data.items()}
+                return {name: self.decoded(item) for name, item in data.items()}
             case "typed":
                 return self._classes[data[0]].model_validate_json(data[1])
         return data
@@ -88,10 +89,9 @@ def chunks_of(output: Any) -> Iterator[Any]:
         yield from split_for_replay(output)
     elif isinstance(output, AIMessage):
         yield from (chunk.message for chunk in replayed(output))
-    elif isinstance(output, Mapping) and output:
-        for name, item in output.items():
-            pieces = chunks_of(item) if isinstance(item, str | AIMessage) else [item]
-            yield from (AddableDict({name: piece}) for piece in pieces)
+    elif isinstance(output, dict):
+        # Whole, since some chains stream parts to be added up and others ever fuller copies.
+        yield AddableDict(output)
     else:
         yield output
 

@@ -1,6 +1,5 @@
 """A chat model that also caches its streams."""
 
-import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
 from copy import copy
 from typing import Any, Self, cast
@@ -25,9 +24,7 @@ from langchain_partcache._model_exchange import ModelExchange
 from langchain_partcache._replay import replayed
 from langchain_partcache._scoped import ScopedBinding, ScopedStreams
 from partcache import Scope, SemanticCache, current_scope
-from partcache.adapters import apaced, paced
-
-logger = logging.getLogger("partcache")
+from partcache.adapters import apaced, paced, warn_once
 
 _TAKEN_OVER = ("callbacks", "tags", "metadata", "verbose", "output_version", "profile")
 
@@ -55,6 +52,7 @@ class CachedChatModel(ScopedStreams, Delegate):
             )
         if unknown := fields.keys() - type(self).model_fields.keys():
             raise TypeError(f"CachedChatModel has no option {min(unknown)!r}. Set it on the model.")
+        cache = fields.pop("semantic_cache", cache)  # when LangChain rebuilds it from its fields
         llm = llm.llm if isinstance(llm, CachedChatModel) else llm
         fields = {name: copy(getattr(llm, name)) for name in _TAKEN_OVER} | fields
         # With cache=False, a global cache does not look the call up a second time.
@@ -66,7 +64,7 @@ class CachedChatModel(ScopedStreams, Delegate):
         """Agents choose a way to get structured output by it."""
         return self._get_ls_params().get("ls_model_name")
 
-    def bind(self, **kwargs: Any) -> ScopedBinding:
+    def bind(self, **kwargs: Any) -> Any:
         return ScopedBinding(bound=self, kwargs=kwargs, config={})
 
     def with_config(self, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
@@ -109,7 +107,7 @@ class CachedChatModel(ScopedStreams, Delegate):
                 return ChatResult(generations=cast(list[ChatGeneration], found))
             result = self._ask(messages, run_manager, stop=stop, **kwargs)
             exchange.store(_with_output(result))
-            exchange.label(result.generations)
+            exchange.labelled(result.generations)
             return result
 
     async def _agenerate(
@@ -124,7 +122,7 @@ class CachedChatModel(ScopedStreams, Delegate):
                 return ChatResult(generations=cast(list[ChatGeneration], found))
             result = await self._aask(messages, run_manager, stop=stop, **kwargs)
             await exchange.astore(_with_output(result))
-            exchange.label(result.generations)
+            exchange.labelled(result.generations)
             return result
 
     def _stream(
@@ -187,10 +185,9 @@ class CachedChatModel(ScopedStreams, Delegate):
             return RunnableSequence(self._in_place_of_llm(built.first), *built.steps[1:])
         if isinstance(built, RunnableParallel):
             return RunnableParallel({k: self._in_place_of_llm(v) for k, v in built.steps__.items()})
-        logger.warning(
-            "partcache: %s built a %s, whose calls CachedChatModel cannot cache.",
-            type(self.llm).__name__,
-            type(built).__name__,
+        warn_once(
+            f"{type(self.llm).__name__} built a {type(built).__name__}, whose calls "
+            "CachedChatModel cannot cache."
         )
         return built
 
@@ -206,7 +203,7 @@ class _Recording:
         # LangChain rewrites the chunk that it is handed.
         self._chunks.append(chunk.model_copy(update={"message": chunk.message.model_copy()}))
         if len(self._chunks) == 1:
-            self._exchange.label([chunk])
+            self._exchange.labelled([chunk])
         return chunk
 
     def generations(self) -> list[Generation]:

@@ -30,6 +30,10 @@ class DirectExchange(Exchange[Sequence[Generation]]):
         if answer:
             await self.cache.astore(self._asked, self._reply(answer))
 
+    def labelled(self, answer: Sequence[Generation]) -> Sequence[Generation]:
+        """What was put in comes back unchanged."""
+        return answer
+
     def _request(self) -> Request:
         return self._asked
 

@@ -1,17 +1,14 @@
 """One lookup and the store that may follow it. No fault in translation fails the user's call."""
 
-import logging
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from functools import lru_cache
 from typing import Generic, Self, TypeVar
 from uuid import UUID
 
 from langchain_partcache._call import Bypass
 from langchain_partcache._observer import observer
 from partcache import Reply, Request, Result, SemanticCache, scope
-
-logger = logging.getLogger("partcache")
+from partcache.adapters import afind, find, warn_once
 
 Answer = TypeVar("Answer")
 
@@ -26,12 +23,16 @@ class Exchange(ABC, Generic[Answer]):
         self.cache = cache
 
     @abstractmethod
+    def labelled(self, answer: Answer) -> Answer:
+        """The answer with its provenance."""
+
+    @abstractmethod
     def _request(self) -> Request:
         """Raises Bypass where there is none."""
 
     @abstractmethod
     def _rebuild(self, reply: Reply) -> Answer:
-        """A hit, with its provenance."""
+        """May raise: the entry is then removed, and the call is a miss."""
 
     @abstractmethod
     def _reply(self, answer: Answer) -> Reply:
@@ -41,26 +42,18 @@ class Exchange(ABC, Generic[Answer]):
         if (request := self._admitted()) is None:
             return None
         with self._fresh_if_retrying():
-            self.result = self.cache.lookup(request, coalesce=coalesce)
-        if (answer := self._hit()) is None and self.result.hit:
-            self.cache.discard(self.result)
-            with scope(refresh=True):
-                self.result = self.cache.lookup(request)
+            self.result, answer = find(self.cache, request, self._rebuild, coalesce=coalesce)
         observer().follow(self.parent_run_id, self.cache, self.result, is_async=False)
-        return answer
+        return None if answer is None else self.labelled(answer)
 
     async def alookup(self, *, coalesce: bool) -> Answer | None:
         if (request := self._admitted()) is None:
             return None
         await observer().discards_finished()
         with self._fresh_if_retrying():
-            self.result = await self.cache.alookup(request, coalesce=coalesce)
-        if (answer := self._hit()) is None and self.result.hit:
-            await self.cache.adiscard(self.result)
-            with scope(refresh=True):
-                self.result = await self.cache.alookup(request)
+            self.result, answer = await afind(self.cache, request, self._rebuild, coalesce=coalesce)
         observer().follow(self.parent_run_id, self.cache, self.result, is_async=True)
-        return answer
+        return None if answer is None else self.labelled(answer)
 
     def _admitted(self) -> Request | None:
         """None if the call bypasses the cache."""
@@ -92,15 +85,6 @@ class Exchange(ABC, Generic[Answer]):
         """The answer that a retry would find may be what made the attempt before it fail."""
         return scope(refresh=True) if observer().is_retrying(self.parent_run_id) else nullcontext()
 
-    def _hit(self) -> Answer | None:
-        if self.result.reply is None:
-            return None
-        try:
-            return self._rebuild(self.result.reply)
-        except Exception as error:
-            _warn_once(f"A stored answer could not be rebuilt: {type(error).__name__}.")
-            return None
-
     def _storable(self, answer: Answer) -> Reply | None:
         try:
             return self._reply(answer)
@@ -109,11 +93,6 @@ class Exchange(ABC, Generic[Answer]):
         except Exception as error:
             advice = f"It could not be translated: {type(error).__name__}."
         if self.result.status == "miss":
-            _warn_once(f"An answer was not stored. {advice}")
+            warn_once(f"An answer was not stored. {advice}")
         self.result.release()
         return None
-
-
-@lru_cache(maxsize=256)
-def _warn_once(message: str) -> None:
-    logger.warning("partcache: %s", message)

@@ -16,23 +16,16 @@ from pydantic import AnyUrl, BaseModel, SecretStr
 
 from langchain_partcache._call import Bypass
 from langchain_partcache._messages import neutral_message
+from partcache.adapters import is_setting
 
 _NAMES = ("model", "model_name", "model_id", "deployment_name")
 _PLUMBING = (BaseChatModel.model_fields.keys() - {"output_version"}) | {
     *("http_socket_options", "stream_chunk_timeout", "include_response_headers", "keep_alive"),
     *("validate_model_on_init", "tiktoken_model_name", "openai_proxy", "anthropic_proxy"),
     *("timeout", "request_timeout", "default_request_timeout", "_openai_api_default"),
+    "_client_cleanup",
 }
-_CREDENTIAL = re.compile(
-    r"api_?key|access_key|secret|password|credentials$|(auth|access|api|session|ad|async)_token"
-)
 _ADDRESS = re.compile(r"base_url|\w+_api_(base|url)")
-# What a stand-in model notes about its calls. `max_tool_calls` and the like are settings.
-_TALLY = re.compile(
-    r"""_*( i | count | counter | (?!\w*(tool|function|max))\w*(calls|invocations)
-          | (call|request|invocation)s?_(count|counter|log|made) | (seen|received)(_\w+)? )""",
-    re.VERBOSE,
-)
 _CLIENT_ADDRESSES = (
     ("base_url",),  # OpenAI, Anthropic and the SDKs built like them
     ("_client", "base_url"),  # their resources, and Ollama
@@ -83,7 +76,8 @@ class _Reader:
                 if role is _Role.IGNORED:
                     continue
                 if role is _Role.SETTING:
-                    settings[name] = self._described(value, depth)
+                    if type(value) is not dict or value:
+                        settings[name] = self._described(value, depth)
                 elif role is _Role.TRANSPORT and hasattr(value, "headers"):
                     settings[name] = {"headers": dict(value.headers)}
                 elif address := (str(value) if role is _Role.ADDRESS else _address_of(value)):
@@ -131,8 +125,9 @@ class _Reader:
             state = dict(value) | (value.__pydantic_private__ or {})
             return [_class_name(type(value)), self._described(state, depth)]
         # What an unknown object does cannot be read, so it equals only itself, while unchanged.
+        kind: type = type(value)
         attributes = getattr(value, "__dict__", {}).items()
-        state = {name: item for name, item in attributes if not _TALLY.fullmatch(name)}
+        state = {name: item for name, item in attributes if is_setting(kind, name)}
         return [_token(value), self._described(state, depth)]
 
 
@@ -143,8 +138,7 @@ def _roles(kind: type) -> dict[str, _Role]:
 
 
 def _role(kind: type, name: str) -> _Role:
-    ignored = name in _PLUMBING or name in getattr(kind, "partcache_ignore", ())
-    if ignored or _CREDENTIAL.search(name) or _TALLY.fullmatch(name):
+    if name in _PLUMBING or not is_setting(kind, name):
         return _Role.IGNORED
     if isinstance(getattr(kind, name, None), cached_property):
         # It appears on first use. A copy of the model keeps its client, and so its address.

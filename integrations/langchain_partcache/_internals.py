@@ -14,12 +14,12 @@ from typing import Any, NamedTuple
 
 from langchain_core.callbacks import (
     AsyncCallbackManagerForLLMRun,
+    BaseCallbackHandler,
     BaseCallbackManager,
     BaseRunManager,
     CallbackManagerForLLMRun,
 )
 from langchain_core.language_models import BaseChatModel, BaseLanguageModel, LangSmithParams
-from langchain_core.language_models.chat_models import _ChatModelBinding
 from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_core.prompt_values import ChatPromptValue
@@ -28,7 +28,6 @@ from langchain_core.runnables.config import var_child_runnable_config
 
 from langchain_partcache._call import Bypass, ModelCall
 
-ChatModelBinding = _ChatModelBinding
 LLMRun = CallbackManagerForLLMRun | AsyncCallbackManagerForLLMRun
 
 _MODELS = "langchain_core.language_models."
@@ -38,6 +37,10 @@ _TEXT_UPDATES = ("update_cache", "aupdate_cache")
 _RETRY_TAG = "retry:attempt:"
 # Room for subclasses, delegating caches and instrumentation between LangChain and us.
 _MAX_FRAMES = 12
+
+
+class StartListener(BaseCallbackHandler):
+    """Needs only the start of a model's run. LangChain inspects each handler at some cost."""
 
 
 class CallSite(NamedTuple):
@@ -99,11 +102,16 @@ def is_graph_plumbing(name: str) -> bool:
     return name.startswith(("__", "checkpoint_")) or name == "thread_id"
 
 
+def is_graph_step(tags: Sequence[str] | None) -> bool:
+    return any(tag.startswith("graph:step:") for tag in tags or ())
+
+
 def expects_tokens(call: ModelCall, run: LLMRun) -> bool:
     """Whether a miss would fire token callbacks that LangChain does not replay for a hit."""
     model, is_async = call.model, isinstance(run, AsyncCallbackManagerForLLMRun)
     return (
-        isinstance(model, BaseChatModel)
+        bool(run.handlers)
+        and isinstance(model, BaseChatModel)
         and model._should_stream(async_api=is_async, run_manager=run, **call.arguments)
         and not _streams_events(model, run, call.arguments)
     )
@@ -130,6 +138,7 @@ def _chat_site(names: dict[str, Any]) -> CallSite:
     model, run, messages = names["self"], names["run_manager"], names["messages"]
     if not isinstance(run, LLMRun):
         raise hidden_call()
+    run.handlers = [handler for handler in run.handlers if not isinstance(handler, StartListener)]
     in_blocks = model.output_version == "v1" or _streams_events(model, run, names["kwargs"])
     arguments = {"stop": names["stop"], **names["kwargs"]}
     return CallSite(ModelCall(model, messages, arguments, messages, in_blocks), run, 0)
@@ -147,6 +156,8 @@ def _text_site(frame: Any, position: int) -> CallSite:
 
 
 def _streams_events(model: BaseChatModel, run: LLMRun, arguments: Any) -> bool:
+    if not run.handlers:
+        return False
     # Earlier versions of langchain-core have no event protocol.
     decide = getattr(model, "_should_use_protocol_streaming", None)
     is_async = isinstance(run, AsyncCallbackManagerForLLMRun)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from langchain_core.callbacks import BaseCallbackManager, BaseRunManager
-from langchain_core.outputs import ChatGeneration, Generation
+from langchain_core.outputs import Generation
 
 from langchain_partcache._call import Bypass, ModelCall
 from langchain_partcache._exchange import Exchange
@@ -16,7 +16,7 @@ from langchain_partcache._observer import observer
 from langchain_partcache._replies import generations_of, label, reply_of
 from langchain_partcache._requests import caller_identity, request_for
 from partcache import Reply, Request, SemanticCache
-from partcache.adapters import fits_schema
+from partcache.adapters import fits_schema, tool_schemas
 
 
 class ModelExchange(Exchange[Sequence[Generation]]):
@@ -35,9 +35,10 @@ class ModelExchange(Exchange[Sequence[Generation]]):
         self.parent_run_id = run.parent_run_id if run else None
         self._run_id = getattr(run, "run_id", None)
 
-    def label(self, generations: Sequence[Generation]) -> None:
-        for generation in generations:
-            label(generation, self.result.provenance)
+    def labelled(self, answer: Sequence[Generation]) -> Sequence[Generation]:
+        for generation in answer:
+            label(generation, self.result.provenance, is_ours=self.result.hit)
+        return answer
 
     def _request(self) -> Request:
         if not self._metadata:
@@ -49,16 +50,9 @@ class ModelExchange(Exchange[Sequence[Generation]]):
         return self._asked
 
     def _rebuild(self, reply: Reply) -> list[Generation]:
-        generations = generations_of(
-            reply,
-            self.result.provenance,
-            chat=not isinstance(self._call.prompt, str),
-            schema=self._asked.response_schema,
-        )
-        for index, generation in enumerate(generations):
-            if isinstance(generation, ChatGeneration):
-                generation.message.id = f"lc_run--{self._run_id}-{index}"
-        return generations
+        is_chat = not isinstance(self._call.prompt, str)
+        schema = self._asked.response_schema
+        return generations_of(reply, run_id=self._run_id, chat=is_chat, schema=schema)
 
     def _reply(self, answer: Sequence[Generation]) -> Reply:
         if self.result.status == "bypass":
@@ -78,7 +72,6 @@ class ModelExchange(Exchange[Sequence[Generation]]):
         return reply
 
     def _calls_fit(self, generation: Any) -> bool:
-        tools = [t.get("function", t) for t in self._asked.tools if isinstance(t, dict)]
-        schemas = {t.get("name"): t.get("parameters") or t.get("input_schema") for t in tools}
+        schemas = tool_schemas(self._asked.tools)
         calls = generation.message.tool_calls
-        return all(fits_schema(call["args"], schemas.get(call["name"]) or {}) for call in calls)
+        return all(fits_schema(call["args"], schemas.get(call["name"], {})) for call in calls)

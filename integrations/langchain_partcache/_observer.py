@@ -21,7 +21,7 @@ from langchain_core.prompt_values import ChatPromptValue, StringPromptValue
 from langchain_core.tracers.context import register_configure_hook
 from pydantic import ValidationError
 
-from langchain_partcache._internals import is_retry, model_starting_a_stream
+from langchain_partcache._internals import StartListener, is_retry, model_starting_a_stream
 from langchain_partcache._messages import last_text
 from partcache import Result, SemanticCache
 
@@ -52,7 +52,7 @@ class _Run:
             run = run.parent
 
 
-class Observer(BaseCallbackHandler):
+class Observer(StartListener):
     run_inline = True
 
     def __init__(self) -> None:
@@ -155,7 +155,8 @@ class Observer(BaseCallbackHandler):
 @functools.cache
 def observer() -> Observer:
     """The handler, which the first call installs for every thread."""
-    register_configure_hook(_hook, inheritable=False)
+    # Inherited, because LangGraph starts its nodes without consulting the hooks.
+    register_configure_hook(_hook, inheritable=True)
     return _observer
 
 

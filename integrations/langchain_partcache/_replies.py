@@ -42,30 +42,27 @@ def reply_of(generations: Sequence[Generation], *, names_model: bool) -> Reply:
     )
 
 
-def generations_of(
-    reply: Reply, provenance: Provenance, *, chat: bool, schema: Any
-) -> list[Generation]:
+def generations_of(reply: Reply, *, run_id: object, chat: bool, schema: Any) -> list[Generation]:
     stored = [{"content": reply.text} | item for item in reply.data or [{}]]
     if not chat:
-        mark = {"cache": provenance.as_dict()}
-        return [
-            Generation(text=s["content"], generation_info=s.get("info", {}) | mark) for s in stored
-        ]
+        return [Generation(text=s["content"], generation_info=s.get("info")) for s in stored]
     generations: list[Generation] = []
-    for item in stored:
-        message = rebuilt_message(item, provenance)
+    for index, item in enumerate(stored):
+        message = rebuilt_message(item, f"lc_run--{run_id}-{index}")
         if not message.tool_calls and (item.get("parsed") or isinstance(schema, type)):
             message.additional_kwargs["parsed"] = _parsed(message.text, schema)
         generations.append(ChatGeneration(message=message, generation_info=item.get("info")))
     return generations
 
 
-def label(generation: Generation, provenance: Provenance) -> None:
-    if isinstance(generation, ChatGeneration):
-        generation.message = labelled(generation.message, provenance)
-    else:
+def label(generation: Generation, provenance: Provenance, *, is_ours: bool) -> None:
+    if not isinstance(generation, ChatGeneration):
         info = generation.generation_info or {}
         generation.generation_info = info | {"cache": provenance.as_dict()}
+    elif is_ours:
+        generation.message.response_metadata["cache"] = provenance.as_dict()
+    else:
+        generation.message = labelled(generation.message, provenance)
 
 
 def labelled(message: BaseMessage, provenance: Provenance) -> BaseMessage:
@@ -98,7 +95,7 @@ def stored_message(message: BaseMessage, info: dict[str, Any] | None = None) -> 
     }
 
 
-def rebuilt_message(stored: dict[str, Any], provenance: Provenance) -> AIMessage:
+def rebuilt_message(stored: dict[str, Any], message_id: str) -> AIMessage:
     if calls := stored.get("tool_calls"):
         new_ids = {call["id"]: new_call_id(call["id"]) for call in calls if call["id"]}
         stored = swap_ids(stored, new_ids)
@@ -108,7 +105,8 @@ def rebuilt_message(stored: dict[str, Any], provenance: Provenance) -> AIMessage
     return AIMessage(
         content=stored["content"],
         additional_kwargs=stored.get("extras", {}),
-        response_metadata=stored.get("metadata", {}) | {"cache": provenance.as_dict()},
+        response_metadata=stored.get("metadata", {}),
+        id=message_id,
         tool_calls=stored.get("tool_calls", []),
         name=stored.get("name"),
         usage_metadata={"input_tokens": 0, "output_tokens": 0, "total_tokens": 0},

@@ -11,10 +11,12 @@ from langchain_partcache._identity import Identity
 from langchain_partcache._internals import outer_metadata
 from langchain_partcache._messages import neutral_message
 from partcache import Request
+from partcache.adapters import requested_schema
 
 _CALLER_FIELDS = ("tenant", "user", "locale", "prompt_version")
 # With these settings the provider continues from what an earlier reply's metadata names.
-_CONTINUATIONS = {"use_previous_response_id": "id", "reuse_last_container": "container"}
+_CONTINUING = {"use_previous_response_id", "use_previous_interaction_id", "reuse_last_container"}
+_CONTINUED = ("id", "interaction_id", "container")
 
 
 def caller_identity(own: Mapping[str, Any], passed: Mapping[str, Any]) -> dict[str, Any]:
@@ -49,8 +51,8 @@ def request_for(
         model=_model_name(call, identity),
         endpoint=identity.endpoint,
         temperature=_temperature(arguments, settings),
-        tools=tools_of(params.pop("tools", None)),
-        response_schema=response_schema(params),
+        tools=_tools(params.pop("tools", None)),
+        response_schema=_response_schema(params),
         params=params,
         context=_continuations(call, settings),
         question=question,
@@ -59,20 +61,15 @@ def request_for(
     )
 
 
-def tools_of(tools: Any) -> list[Any]:
+def _tools(tools: Any) -> list[Any]:
     return [convert_to_openai_tool(t) if _is_python_tool(t) else t for t in tools or ()]
 
 
-def response_schema(params: Mapping[str, Any]) -> Any:
+def _response_schema(params: Mapping[str, Any]) -> Any:
     """What the reply's text must fit, as OpenAI, Anthropic, Ollama and Google are asked for it."""
     for wanted in (*_found(params, "response_format"), *_found(params, "format")):
-        if isinstance(wanted, type):
-            return wanted
-        if wanted in ("json", {"type": "json_object"}):
-            return {}
-        if isinstance(wanted, Mapping) and wanted.get("type") != "text":
-            wraps_schema = wanted.get("type") == "json_schema"
-            return wanted.get("json_schema", wanted).get("schema", {}) if wraps_schema else wanted
+        if (schema := requested_schema(wanted)) is not None:
+            return schema
     if params.get("response_mime_type") == "application/json":
         return params.get("response_json_schema") or {}
     return None
@@ -101,8 +98,7 @@ def _found(params: Mapping[str, Any], name: str) -> list[Any]:
 
 
 def _continuations(call: ModelCall, settings: Mapping[str, Any]) -> list[Any] | None:
-    names = [name for setting, name in _CONTINUATIONS.items() if settings.get(setting)]
-    if not names:
+    if not any(map(settings.get, _CONTINUING)):
         return None
     replies = [message for message in call.prompt if isinstance(message, AIMessage)]
-    return [reply.response_metadata.get(name) for reply in replies for name in names]
+    return [reply.response_metadata.get(name) for reply in replies for name in _CONTINUED]

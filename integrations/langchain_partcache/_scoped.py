@@ -3,9 +3,8 @@
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
-from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig, ensure_config
 
-from langchain_partcache._internals import ChatModelBinding
 from partcache import current_scope
 from partcache.adapters import ascoped, scoped
 
@@ -30,5 +29,5 @@ class ScopedStreams(Runnable[Any, Any]):
         return ascoped(events, current_scope()) if isinstance(events, AsyncIterator) else events
 
 
-class ScopedBinding(ScopedStreams, ChatModelBinding):
+class ScopedBinding(ScopedStreams, RunnableBinding[Any, Any]):
     """What is bound to it, or configured on it, is one of these again."""

@@ -9,8 +9,17 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from pydantic import BaseModel
 
+from langchain_partcache import CachedChatModel
 from partcache import scope
-from tests.langchain_adapter.helpers import QUESTION, REWORDED, of, openai, status
+from tests.langchain_adapter.helpers import (
+    QUESTION,
+    REWORDED,
+    anthropic,
+    of,
+    openai,
+    responses,
+    status,
+)
 
 ASKED = {"messages": [{"role": "user", "content": QUESTION}]}
 
@@ -117,3 +126,15 @@ def test_middleware_can_take_the_tenant_from_the_runtime_context(stub, cached):
     )
     replies = [agent.invoke(ASKED, context=Context(tenant))["messages"][-1] for tenant in "aab"]
     assert [status(reply) for reply in replies] == ["miss", "exact", "miss"]
+
+
+@pytest.mark.parametrize("build", [openai, responses, anthropic])
+def test_the_wrapper_sends_what_the_model_would_send(stub, cache, weather, acme, build):
+    class Steps(BaseModel):
+        first: str
+
+    llm = build(stub)
+    for model in (llm, CachedChatModel(llm, cache)):
+        stub.script('{"first": "Log in"}')
+        create_agent(model, [weather[0]], response_format=Steps).invoke(ASKED)
+    assert stub.calls[0].body == stub.calls[1].body

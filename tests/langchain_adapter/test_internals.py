@@ -1,5 +1,6 @@
 """What the adapter assumes of LangChain's private behaviour, and what it does without it."""
 
+import gc
 import inspect
 
 import pytest
@@ -9,10 +10,13 @@ from langchain_core.language_models import BaseChatModel, FakeListChatModel, Fak
 from langchain_core.load import dumps
 from langchain_core.messages import AIMessage, HumanMessage
 from langchain_core.outputs import ChatGeneration
+from langchain_core.prompts import ChatPromptTemplate
 from langchain_core.runnables import RunnableLambda
 
 from langchain_partcache import CachedChatModel, _internals
-from tests.langchain_adapter.helpers import QUESTION, REWORDED, joined, of, reason
+from langchain_partcache._observer import observer
+from tests.langchain_adapter.helpers import QUESTION, REWORDED, joined, of, openai, reason
+from tests.support.provider_stub import Scripted
 
 
 class Spy(BaseCache):
@@ -97,6 +101,22 @@ class TestChangedInternals:
         llm = FakeListChatModel(responses=["One", "Two"], cache=Forwarding())
         assert [llm.invoke(QUESTION).text for _ in range(2)] == ["One", "One"]
         assert async_run.invoke(llm, QUESTION).text == "Two"
+
+
+def test_nothing_of_a_call_is_kept_once_it_has_ended(stub, cached, cache, run, acme):
+    chain = ChatPromptTemplate([("human", "Be brief. {question}")]) | cached(openai(stub))
+
+    def kept():
+        gc.collect()
+        return len(observer()._runs), len(observer()._rendered), len(cache._under_way)
+
+    before = kept()
+    stub.script(Scripted(status=500))
+    assert any(
+        isinstance(r, Exception) for r in run.batch(chain, ["a", "b"], return_exceptions=True)
+    )
+    run.stream(chain, QUESTION)
+    assert all(now <= then for now, then in zip(kept(), before, strict=True))
 
 
 def test_called_directly_the_llm_string_is_the_identity(cache, acme):

@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
+from langchain_core.runnables import ConfigurableField
 
 import langchain_partcache
 from langchain_partcache import CachedChain, CachedChatModel, PartitionedSemanticCache
@@ -43,6 +44,8 @@ def test_copies_of_a_model_share_the_cache(cache, acme):
     llm = CachedChatModel(LLM, cache.cache)
     llm.invoke(QUESTION)
     assert status(copy.deepcopy(llm).invoke(QUESTION)) == "exact"
+    rebuilt = llm.configurable_fields(replay_pause=ConfigurableField("pause"))
+    assert status(rebuilt.invoke(QUESTION, {"configurable": {"pause": 1}})) == "exact"
     assert status(CachedChatModel(llm, cache).invoke(QUESTION)) == "exact"
 
 

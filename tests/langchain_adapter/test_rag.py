@@ -6,7 +6,7 @@ import pytest
 from langchain_core.documents import Document
 from langchain_core.globals import set_llm_cache
 from langchain_core.messages import AIMessage, HumanMessage
-from langchain_core.output_parsers import StrOutputParser
+from langchain_core.output_parsers import JsonOutputParser, StrOutputParser
 from langchain_core.prompts import ChatPromptTemplate, PromptTemplate
 from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables import (
@@ -172,6 +172,25 @@ class TestChain:
         typed = behind_cache(llm.with_structured_output(Steps, method="function_calling"))
         assert run.invoke(typed, QUESTION) == run.invoke(typed, QUESTION) == Steps(first="value 3")
 
+    def test_streamed_json_ends_in_the_whole_and_matches_only_exactly(
+        self, stub, behind_cache, run
+    ):
+        chain = behind_cache(openai(stub) | JsonOutputParser())
+        stub.script(*['{"steps": [1, 2], "note": "Use the link"}'] * 2)
+        last = [run.stream(chain, text)[-1] for text in (QUESTION, QUESTION, REWORDED)]
+        assert [output.pop("cache")["status"] for output in last] == ["miss", "exact", "miss"]
+        assert last[0] == last[1] == {"steps": [1, 2], "note": "Use the link"}
+
+    def test_a_chain_that_works_on_the_wording_matches_only_exactly(self, stub, behind_cache):
+        prompt = ChatPromptTemplate([("human", "Translate this into French: {question}")])
+        chain = behind_cache(prompt | openai(stub))
+        seen = [status(chain.invoke(text)) for text in (QUESTION, QUESTION, REWORDED)]
+        assert seen == ["miss", "exact", "miss"]
+
+    def test_identical_runs_under_way_make_one_call(self, stub, rag, behind_cache, run):
+        outputs = run.batch(behind_cache(rag), [QUESTION] * 8)
+        assert stub.count == len({output["answer"] for output in outputs}) == 1
+
     def test_the_chains_provenance_replaces_its_models(self, stub, cache, behind_cache):
         chain = behind_cache(CachedChatModel(openai(stub), cache))
         chain.chain.invoke(QUESTION)
@@ -193,6 +212,10 @@ class TestChain:
         assert chain.invoke(asked) == graph.invoke(asked)
         assert behind_cache(graph).invoke(asked)["cache"]["status"] == "exact"
         assert list(chain.stream(asked)) == list(graph.stream(asked))
+
+        nested = behind_cache(RunnableLambda(lambda _: graph), name="nested")
+        list(nested.stream(asked))
+        assert nested.invoke(asked)["answer"] == "Use the link."
 
     @pytest.mark.parametrize(
         "script", [Scripted(finish="length"), Scripted(" ")], ids=["cut", "empty"]
