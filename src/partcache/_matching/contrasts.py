@@ -50,6 +50,9 @@ domestic international
 public private
 mandatory|required|compulsory optional
 red orange yellow green blue purple pink brown black white grey|gray silver gold
+typical atypical
+symmetric asymmetric
+sync|synchronous|synchronously async|asynchronous|asynchronously
 resign re-sign
 recover re-cover
 release re-lease
@@ -60,25 +63,26 @@ for _line, _alternatives in enumerate(_ALTERNATIVES.strip().splitlines()):
         for _word in _words.split("|"):
             _MEANINGS.setdefault(stem(_word), []).append((_line, _meaning))
 
-_NEGATING_PREFIXES = ("un", "non", "dis", "de", "in", "im", "ir", "il", "anti", "mis", "a")
-_OPPOSED_PREFIXES = [
-    pair.split("/")
-    for pair in (
-        "over/under up/down in/out on/off im/ex in/ex in/de en/de en/dis hyper/hypo pre/post"
-        " inter/intra inter/extra micro/macro sub/super imm/em"
-    ).split()
-]
-_QUESTION = re.compile(r"(?:when|where|who|why|how (?:much|many|long|often|far|old))\b")
-_SAME_QUESTION = {"how many": "how much", "how long": "when"}
-_WHOSE = re.compile(r"(?:what|who) (?:is|are) (?:an?|(my|our|your))\b")
-_FORM = re.compile(
-    r"\b(?:(?P<table>as a table|in table form|tabular)|(?P<bullets>bullet)|(?P<numbered>numbered)"
-    r"|(?P<brief>briefly|concisely|in short|in brief|tl dr|keep it short|be brief|short answer)"
-    r"|(?P<long>in (?:\w+ )?detail|in depth|at length)|(?P<sentence>in (?:a|a single|1) sentence)"
-    r"|(?P<paragraph>paragraph)|(?P<simple>eli5|(?:simple|plain|laymans) (?:terms|words|language))"
-    r"|(?P<json>json)|(?P<yaml>yaml)|(?P<xml>xml)|(?P<csv>csv)|(?P<markdown>markdown)"
-    r"|(?P<haiku>haiku)|(?P<limerick>limerick)|(?P<sonnet>sonnet)|(?P<yes>yes or no))"
+_CLAUSE_WORDS = 7
+_NEGATING_PREFIXES = ("un", "non", "dis", "de", "in", "im", "ir", "il", "anti", "mis")
+_OPPOSED_PREFIXES = re.findall(
+    r"(\w+)/(\w+)",
+    "over/under up/down in/out on/off im/ex in/ex in/de en/de en/dis hyper/hypo pre/post"
+    " inter/intra inter/extra micro/macro sub/super imm/em ab/ad",
 )
+_QUESTION = re.compile(r"(?:when|where|who|why|how (?:much|long|often|old))\b")
+_DURATION = re.compile(r"^how (?:long|much (?:time|longer))")
+_WHOSE = re.compile(r"(?:what|who) (?:is|are) (?:an?|(my|our|your))\b")
+_FORMS = {
+    "table": "as a table|in table form|tabular",
+    "brief": "briefly|concisely|in short|in brief|tl dr|keep it short|be brief|short answer",
+    "long": r"in (?:\w+ )?detail|in depth|at length",
+    "sentence": "(?:in a|single|1) sentence",
+    "paragraph": "(?:a|single|1) paragraph",
+    "simple": "eli5|(?:simple|plain|layman) (?:terms|words|language)",
+    "numbered": "numbered list",
+} | {name: name for name in ("bullet", "json", "yaml", "xml", "csv", "markdown", "haiku", "sonnet")}
+_FORM = re.compile(rf"\b(?:{'|'.join(f'(?P<{name}>{words})' for name, words in _FORMS.items())})")
 
 
 def negation_differs(a: Wording, b: Wording) -> bool:
@@ -101,9 +105,9 @@ def says_the_opposite(a: Wording, b: Wording) -> bool:
 def question_differs(a: Wording, b: Wording) -> bool:
     """When against why, or "what is a PIN" against "what is my PIN"."""
     texts = " ".join(a.words[:3]), " ".join(b.words[:3])
-    first, second = map(_QUESTION.match, texts)
+    first, second = (_QUESTION.match(_DURATION.sub("when", text)) for text in texts)
     if first and second:
-        return len({_SAME_QUESTION.get(word, word) for word in (first[0], second[0])}) > 1
+        return first[0] != second[0]
     first, second = map(_WHOSE.match, texts)
     return bool(first and second and first[1] != second[1] and a.content == b.content)
 
@@ -111,6 +115,14 @@ def question_differs(a: Wording, b: Wording) -> bool:
 def form_differs(a: Wording, b: Wording) -> bool:
     first, second = ({m.lastgroup for m in _FORM.finditer(" ".join(w.words))} for w in (a, b))
     return first != second
+
+
+def adds_a_clause(a: Wording, b: Wording) -> bool:
+    """One holds all of the other, word for word, and says more than a polite opening would."""
+    short, long = sorted((a, b), key=lambda wording: len(wording.words))
+    if not short.words or len(long.words) - len(short.words) < _CLAUSE_WORDS:
+        return False
+    return f" {' '.join(short.words)} " in f" {' '.join(long.words)} "
 
 
 def _negations(wording: Wording) -> int:

@@ -17,7 +17,8 @@ _REQUEST = re.compile(
         \ (?:[\w-]+\ ){{0,3}}(?-x:{_SECRET})
     |(?:^|\b(?:an?|some|another|\d+|two|three|four|five|ten|me|something|generate|pick)\ )random\b
         (?!\ (?:forest|variable|access|walk|sampl|effect|seed|charge|number\ generator))
-    |\b(?:pick|choose|select|draw|assign|order|generate|split)\b[^.?!]{{0,80}}\b(?:at\ random|randomly)
+    |\b(?:pick|choose|select|draw|assign|order|generate|split)\b[^.?!]{{0,80}}
+        \b(?:at\ random|randomly)
     |\brandomly\ (?:pick|choose|select|draw|assign|order|generate|split)\b
     |^(?:please\ )?(?:shuffle|randomi[sz]e)\ (?!an?\b)
     |\b(?:roll|throw)\ (?:\w+\ ){{0,2}}(?:[\w-]+-sided\ )?(?:die|dice|\d*d\d+)\b

@@ -17,17 +17,21 @@ _INPUT = rf"""(?:user(?:'s|s'|s)?\ (?:\w+\ )?(?:{TEXT_NOUNS}|inputs?|messages?|w
     |the\ (?:text|input|sentence|message)(?!\ (?:above|field|box))
     |(?:{TEXT_NOUNS})\ below)\b"""
 _ORDER = r"""(?:^|[.!?:,;*-]\ |\b(?:please|you|you\ (?:will|must|should)|you'll|to|and|then|always
-    |only|just|simply|that|who)\ )"""
+    |only|just|simply|now|that|who)\ )"""
 _INSTRUCTION = re.compile(
     rf"""{_ORDER}(?:
         {_VERB}s?\ (?:[\w,'-]+\ ){{0,6}}?{_INPUT}
-        |(?:translate|transliterate)s?\ (?:(?:it|this|them|everything|from\ \w+|\w+)\ )?(?:in)?to\ \w
+        |(?:translate|transliterate)s?
+         \ (?:(?:it|this|them|everything|from\ \w+|\w+)\ )?(?:in)?to\ \w
+        |(?:{TEXT_VERBS})\ the\ following\b
         |(?:correct|fix|check)(?:e?s)?\ (?:\w+\ ){{0,2}}(?:{FAULTS})\b
-        |(?:{TEXT_VERBS}|correct|summari[sz]e|classify|reverse)(?:\ (?:it|them|this|the\ following))?
+        |(?:{TEXT_VERBS}|correct|summari[sz]e|classify|reverse)
+         (?:\ (?:it|them|this|the\ following))?
          (?:\ \w+ly|\ back)?(?::|\.?$))
     |\b(?:you\ are|you're|act\ as|be)\ (?:an?|my)\ (?:[\w-]+\ ){{0,4}}
      (?:translator|proof-?reader|copy[\ -]?editor|paraphraser|classifier|tokeni[sz]er|terminal
-        |(?:python|code|sql|javascript)\ interpreter|(?:grammar|spell(?:ing)?)[\ -]?(?:check|correct)
+        |(?:python|code|sql|javascript)\ interpreter
+        |(?:grammar|spell(?:ing)?)[\ -]?(?:check|correct)
         |translation\ (?:engine|assistant|tool|service|bot))""",
     re.MULTILINE | re.VERBOSE,
 )

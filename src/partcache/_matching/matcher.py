@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import fmean
 
 from partcache._matching import contrasts, names, roles, verbatim
 from partcache._matching.english import word_set
@@ -29,6 +28,7 @@ _RULES: dict[str, Callable[[Wording, Wording], bool]] = {
     "opposite": contrasts.says_the_opposite,
     "question_word": contrasts.question_differs,
     "answer_form": contrasts.form_differs,
+    "added_clause": contrasts.adds_a_clause,
     "identifier_order": roles.identifiers_moved,
     "swapped_roles": roles.roles_swapped,
 }
@@ -107,10 +107,10 @@ def _judge_with_model(
         if (a.words, b.words) == as_written:
             return Verdict(True, "same_words", 1.0)
         return Verdict(strictness <= _TYPO_CONFIDENCE, "typo", _TYPO_CONFIDENCE)
-    scores = verifier.log_odds(a, b)
-    if scores is None:
+    log_odds = verifier.log_odds(a, b)
+    if log_odds is None:
         return Verdict(False, "too_long", 0.0)
-    return _verified(probability(fmean(scores.values())), strictness, scores)
+    return _verified(probability(log_odds), strictness, {"log_odds": log_odds})
 
 
 def _objection(a: Wording, b: Wording, vocabulary: Vocabulary | None) -> str | None:

@@ -1,7 +1,8 @@
 """Rules on how things are written: names, meaningful capitals and symbols."""
 
 import re
-from os.path import commonprefix
+
+from rapidfuzz.distance import Prefix
 
 from partcache._matching.english import stem, word_set
 from partcache._matching.spelling import Vocabulary
@@ -9,7 +10,8 @@ from partcache._matching.wording import Token, Wording, is_content
 
 _ALSO_ACRONYMS = word_set("us it who am or in me as at is be do no so aids led sad act sat add ice")
 _ALSO_NAMES = word_set("polish turkey china march may apple bill mark nice reading jersey chad")
-_UNIT = re.compile(r"[mkgtp](?:w|wh|v|j|hz|pa|ah|bps)|m[lsmga]|[mkgt](?-i:b)", re.IGNORECASE)
+_MILLI_OR_MEGA = word_set("mw mwh mv mj mm ms mg")
+_BITS = re.compile(r"[KMGT]b(?:ps)?")
 _PEOPLE_ENDING = re.compile(r"(?:i?an|n|ese|ish|i)s?")
 _HARMLESS_SYMBOLS = frozenset("()/#`")
 
@@ -27,7 +29,9 @@ def case_differs(a: Wording, b: Wording) -> bool:
             return True
         if word in _ALSO_NAMES and not a.text.islower() and not b.text.islower():
             return True
-        if any(_UNIT.fullmatch(form) and form[1:] != form[1:].lower() for form in forms):
+        if word in _MILLI_OR_MEGA and len({form[0] for form in forms}) > 1:
+            return True
+        if any(map(_BITS.fullmatch, forms)) and any("B" in form for form in forms):
             return True
         if len(word) == 2 and word not in forms:
             return True
@@ -35,13 +39,12 @@ def case_differs(a: Wording, b: Wording) -> bool:
 
 
 def name_differs(a: Wording, b: Wording, vocabulary: Vocabulary | None) -> bool:
-    """Each has a name that the other lacks, or one has a name with no counterpart at all."""
+    """Each has a name that the other lacks, or one only adds a name."""
     ours, theirs = _missing_names(a, b, vocabulary), _missing_names(b, a, vocabulary)
     if ours and theirs:
         return True
-    return vocabulary is not None and any(
-        vocabulary.is_name(name.word) and not name.written.isupper() for name in ours + theirs
-    )
+    added = ours if b.content <= a.content else theirs if a.content <= b.content else []
+    return vocabulary is not None and any(vocabulary.is_name(name.word) for name in added)
 
 
 def symbols_differ(a: Wording, b: Wording) -> bool:
@@ -97,8 +100,10 @@ def _is_mentioned(name: Token, wording: Wording, other: Wording) -> bool:
         return any(token.written.lower() == name.word for token in other.tokens)
     if name.word in _joined(other) or not _joined(wording, name.word).isdisjoint(other.words):
         return True
+    if len(wording.words) == len(other.words):  # "Julian" in the very place of "Julia"
+        return False
     for word in other.words:
-        shared = len(commonprefix([word, name.word]))
+        shared = Prefix.similarity(word, name.word)
         shorter, longer = sorted((word, name.word), key=len)
         if shared >= max(4, len(shorter) - 2) and _PEOPLE_ENDING.fullmatch(longer, shared):
             return len(longer) > len(shorter) + longer.endswith("i")

@@ -3,6 +3,8 @@
 import itertools
 from collections import defaultdict
 
+from rapidfuzz.distance import Levenshtein
+
 from partcache._matching.english import (
     CONJUNCTIONS,
     DETERMINERS,
@@ -19,7 +21,7 @@ _DIRECTIONS = {"into": "to", "onto": "to"} | {
 _MUTUAL = word_set("difference differences differ compare compared distance far same vs versus")
 _LONGEST_PHRASE = 4
 
-_Anchor = tuple[int, str, str]
+_Anchor = tuple[str, str, str]
 
 
 def roles_swapped(a: Wording, b: Wording) -> bool:
@@ -27,9 +29,14 @@ def roles_swapped(a: Wording, b: Wording) -> bool:
         return False
     ours, theirs = _directions(a), _directions(b)
     moves = {(ours[word], theirs[word]) for word in ours.keys() & theirs.keys()}
-    if any(old != new and (new, old) in moves for old, new in moves):
+    swaps = [(old, new) for old, new in moves if old < new and (new, old) in moves]
+    # Among other words, a bare "to" is too often an infinitive or a change of voice.
+    if any(old or a.content == b.content for old, _ in swaps):
         return True
-    return _phrases_exchanged(_without_determiners(a), _without_determiners(b))
+    if moves - {("", "")} == {("from", "from"), ("to", "to")}:
+        return False
+    first, second = _stems(a), _stems(b)
+    return _words_exchanged(first, second) or _phrases_exchanged(first, second)
 
 
 def identifiers_moved(a: Wording, b: Wording) -> bool:
@@ -56,23 +63,38 @@ def _directions(wording: Wording) -> dict[str, str]:
     """For each word that occurs once, the "from", "to" or "than" that governs it, or ""."""
     found: dict[str, list[str]] = defaultdict(list)
     direction = ""
-    for word in _without_determiners(wording):
+    for word in _stems(wording):
         if word in FUNCTION_WORDS:
             direction = _DIRECTIONS.get(word, "")
         else:
-            found[stem(word)].append(direction)
+            found[word].append(direction)
     return {word: directions[0] for word, directions in found.items() if len(directions) == 1}
 
 
-def _without_determiners(wording: Wording) -> list[str]:
-    return [word for word in wording.words if word not in DETERMINERS]
+def _stems(wording: Wording) -> list[str]:
+    words = (word for word in wording.words if word not in DETERMINERS)
+    return [word if word in FUNCTION_WORDS else stem(word) for word in words]
+
+
+def _words_exchanged(ours: list[str], theirs: list[str]) -> bool:
+    """Whether two words have taken each other's place, whatever else was reworded."""
+    replaced = {
+        (ours[edit.src_pos], theirs[edit.dest_pos]): edit.src_pos
+        for edit in Levenshtein.editops(ours, theirs)
+        if edit.tag == "replace"
+    }
+    for (old, new), start in replaced.items():
+        link = ours[start + 1 : replaced.get((new, old), 0)]
+        is_a_list = not CONJUNCTIONS.isdisjoint(link) and len(link) <= _LONGEST_PHRASE
+        if len(link) > 1 and not is_a_list and FUNCTION_WORDS.isdisjoint((old, new)):
+            return 2 * Levenshtein.distance(ours, theirs) <= len(ours)
+    return False
 
 
 def _phrases_exchanged(ours: list[str], theirs: list[str]) -> bool:
     """Whether "... X link Y ..." has become "... Y link X ...", where the link is not "and"."""
     if len(ours) != len(theirs):
         return False
-    ours, theirs = ([w if w in FUNCTION_WORDS else stem(w) for w in ws] for ws in (ours, theirs))
     changed = [at for at, word in enumerate(ours) if word != theirs[at]]
     if not changed or sorted(ours) != sorted(theirs):
         return False
@@ -94,16 +116,17 @@ def _are_compared(wording: Wording) -> bool:
 
 
 def _anchors(wording: Wording) -> dict[_Anchor, set[str]]:
-    """The identifiers found just before or after each word."""
+    """The identifiers just before or after each word, and those that each preposition governs."""
     tokens = [token for token in wording.tokens if token.word not in DETERMINERS]
     anchors: dict[_Anchor, set[str]] = defaultdict(set)
+    preposition = None
     for before, after in itertools.pairwise(tokens):
+        if before.word in FUNCTION_WORDS and before.word not in CONJUNCTIONS:
+            preposition = before.word if before.word in PREPOSITIONS else None
         if is_identifier(before) and after.word not in FUNCTION_WORDS:
-            anchors[1, stem(after.word), before.kind].add(before.word)
-        if is_identifier(after) and (
-            before.word in PREPOSITIONS or before.word not in FUNCTION_WORDS
-        ):
-            anchors[-1, _DIRECTIONS.get(before.word) or stem(before.word), after.kind].add(
-                after.word
-            )
+            anchors["before", stem(after.word), before.kind].add(before.word)
+        if is_identifier(after) and before.word not in FUNCTION_WORDS:
+            anchors["after", stem(before.word), after.kind].add(after.word)
+        if is_identifier(after) and preposition:
+            anchors["under", _DIRECTIONS.get(preposition, preposition), after.kind].add(after.word)
     return anchors

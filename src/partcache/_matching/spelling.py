@@ -5,8 +5,9 @@ from collections.abc import Callable
 from rapidfuzz.distance import OSA
 
 from partcache._matching.english import stem
-from partcache._matching.wording import Wording, is_content, is_identifier
+from partcache._matching.wording import Token, Wording, is_content, is_identifier
 
+_EVERYDAY = 8_000
 _COMMON = 40_000
 _UNLISTED = 1_000_000
 _SHORTEST_TYPO = 4
@@ -19,36 +20,58 @@ class Vocabulary:
 
     def is_name(self, word: str) -> bool:
         """Whether the word is mostly written with a capital, like "camden" or "daniel"."""
-        return 2 * self._rank(word.capitalize()) < self._rank(word)
+        rank = self._rank(word)
+        return rank > _EVERYDAY and 3 * self._rank(word.capitalize()) < rank
 
     def is_known(self, word: str) -> bool:
         return min(map(self._rank, (word, word.capitalize(), word.upper()))) < _UNLISTED
 
-    def is_typo(self, written: str, meant: str) -> bool:
+    def is_typo(self, token: Token, meant: str) -> bool:
         """One slip away from a common word, and no word itself."""
+        written = token.word
+        looks_like_name = not token.written.islower() and not token.opens_sentence
         return (
             len(meant) >= _SHORTEST_TYPO
+            and written.isalpha()
             and OSA.distance(written, meant, score_cutoff=1) == 1
-            and (written[0] == meant[0] or sorted(written) == sorted(meant))
-            and (len(meant) > 5 or len(written) != len(meant) or sorted(written) == sorted(meant))
+            and (
+                _is_slip_in_name(written, meant)
+                if looks_like_name or self.is_name(meant)
+                else _is_likely_slip(written, meant)
+            )
             and not self.is_known(written)
-            and self._rank(meant) < _COMMON
-            and not self.is_name(meant)
+            and min(self._rank(meant), self._rank(meant.capitalize())) < _COMMON
         )
 
     def _rank(self, word: str) -> int:
         return self._listed_rank(word) or _UNLISTED
 
 
+def _is_likely_slip(written: str, meant: str) -> bool:
+    """A changed consonant or first letter makes a rare word too often: abduction, adduction."""
+    if sorted(written) == sorted(meant):
+        return True
+    if written[0] != meant[0]:
+        return False
+    if len(written) != len(meant):
+        return True
+    [changed] = [{a, b} for a, b in zip(written, meant, strict=True) if a != b]
+    return len(meant) > 5 and (changed <= set("aeiouy") or changed <= set("csz"))
+
+
+def _is_slip_in_name(written: str, meant: str) -> bool:
+    """Names have many true spellings, so only two exchanged letters count, in a long name."""
+    return len(meant) > 5 and sorted(written) == sorted(meant)
+
+
 def without_typos(wording: Wording, other: Wording, vocabulary: Vocabulary) -> str:
     """The question, with each misspelling of one of the other question's words corrected."""
-    candidates = [word for word in other.words if word not in wording.words and word.isalpha()]
+    candidates = [t for t in other.tokens if t.word not in wording.words and t.written.isalpha()]
     corrections = {}
     for token in wording.tokens:
-        may_be_name = not token.written.islower() and not token.opens_sentence
-        if is_content(token) and not may_be_name and stem(token.word) not in other.content:
-            meant = [word for word in candidates if vocabulary.is_typo(token.word, word)]
-            if len(meant) == 1:
+        if is_content(token) and stem(token.word) not in other.content:
+            meant = [t.written for t in candidates if vocabulary.is_typo(token, t.word)]
+            if meant:
                 corrections[token.start, token.end] = meant[0]
     return _replaced(wording.text, corrections) if corrections else wording.original
 

@@ -21,7 +21,7 @@ _CODE = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _FENCED = re.compile(r"```.*```", re.DOTALL)
-_INLINE_CODE = re.compile(r"(?<=\w)\((?!s\))[^\n]+\)|[\[{][^\n]*[\]}]|\bSELECT\b.+\bFROM\b.+")
+_INLINE_CODE = re.compile(r"(?<=[^\W\d])\((?!s\))[^\n]+\)|[\[{][^\n]*[\]}]|\bSELECT\b.+\bFROM\b.+")
 
 # Verbs that only ever take a text, and verbs that do so when one is pointed at.
 TEXT_VERBS = (
@@ -44,19 +44,20 @@ _COMMAND = (
 _TASK = re.compile(
     rf"""(?-x:{_COMMAND})(?:
         (?:{TEXT_VERBS})\b(?!\ an?\b)
-        |(?:{POINTING_VERBS})\ (?:\w+\ ){{0,3}}?(?:the\ following|(?:this|these|that)\ (?:{TEXT_NOUNS}))\b
+        |(?:{POINTING_VERBS})\ (?:\w+\ ){{0,3}}?
+         (?:the\ following|(?:this|these|that)\ (?:{TEXT_NOUNS}))\b
         |(?:correct|fix|sort|reverse|repeat|summari[sz]e)\ (?:this|these|after\ me)\b
         |(?:reverse|encode|decode|hash|repeat|correct|split)\ the\ (?:{TEXT_NOUNS})\b
         |(?:base64|url|rot13|hex)[\ -](?:en|de)code\b(?!\ an?\b)
         |(?:en|de)code\ (?!an?\b).{{1,200}}\ (?:in|to|as|from|with)\ (?:base|hex|morse|binary|rot)
         |(?:correct|fix|check)\ (?:\w+\ ){{0,2}}(?:{FAULTS})\b
         |count\ (?:the\ )?(?:number\ of\ )?(?:{_PIECES})\b
-        |say\ )
+        |say\ (?!i\b|we\b|my\b|an?\b|that\b))
     |\bhow\ (?:do\ (?:you|i)|to|would\ (?:you|i))\ (?:say|spell|pronounce)\b
     |\bhow\ many\ (?:times\ does\ the\ )?(?:{_PIECES})\ (?!can|may|should|do\ )
     |\b(?:rhymes?\ with|anagrams?\ (?:of|for)|(?:syn|ant)onyms?\ (?:of|for)|another\ word\ for
         |(?:plural|past\ tense|md5|sha-?\d+)(?:\ hash)?\ of|grammatically|a\ palindrome\?
-        |spel(?:t|led)\ (?:correctly|right|backwards)|(?:word|character)\ count\ (?:of|for))""",
+        |spel(?:t|led)\ (?:correctly|right|backwards)|(?:word|character)\ count\ of)""",
     re.IGNORECASE | re.VERBOSE,
 )
 _LEAD_IN = re.compile(
@@ -70,7 +71,10 @@ _ANNOUNCES_TEXT = re.compile(
 _ANNOUNCES_QUESTION = re.compile(
     r"\b(?:q|question|query|context|user|customer|help|problem|issue)$", re.IGNORECASE
 )
-_QUOTED = re.compile(r"\"[^\"]+\"|“[^“”]+”|(?<!\w)'[^']+'(?!\w)")
+_ONLY_A_QUOTATION = re.compile(  # which the key and the identifiers already hold to the letter
+    r""" ?(?:(?:the|word|phrase|text|string|are|there|in) )*(?:"[^"]+"|“[^“”]+”|'[^']+')"""
+    r"(?: (?:from|to|into|in) \w+)*[.?!]?"
+)
 _FRAMING = re.compile(r"^(?:please |c(?:an|ould) you )+", re.IGNORECASE)
 _DEFINED_TERM = re.compile(
     r"(?:what does|define|meaning of|definition of) (?:the (?:word|term) )?([a-z]+)(?: mean)?\W*$",
@@ -105,9 +109,8 @@ def _material(text: str) -> tuple[str, ...] | None:
         has_colon = text.startswith(":", len(head))
         if has_colon and (_TASK.search(head) or _ANNOUNCES_TEXT.search(head)):
             return (lead_in["tail"],)
-    if _TASK.search(" ".join(text.split())) or ("\n" in text and _TASK.search(text)):
-        if quoted := _QUOTED.findall(text):
-            return tuple(quoted)
+    task = _TASK.search(" ".join(text.split())) or ("\n" in text and _TASK.search(text))
+    if task and not _ONLY_A_QUOTATION.fullmatch(task.string, task.end()):
         bare = _FRAMING.sub("", text)
         return (bare[:1].lower() + bare[1:],)
     return tuple(_INLINE_CODE.findall(text)) or None

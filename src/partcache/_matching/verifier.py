@@ -14,8 +14,6 @@ from partcache._models import load_cross_encoder
 
 ADAPTER = Path(__file__).with_name("adapter.safetensors")
 
-_UNSURE = (0.0, 5.0)
-"""Log-odds between which the pair is also read in the other order."""
 _CONTEXT_WORDS = 10
 _MOST_WORDS = 64
 _WORD = re.compile(r"[^\W\d_]+")
@@ -33,14 +31,14 @@ class CrossEncoderVerifier:
         self.vocabulary = Vocabulary(self._model.word_rank)
 
     def unreadable(self, question: str) -> str | None:
-        if reason := self._model.unreadable(question):
-            return reason
         if not question.isascii() and any(map(_is_of_another_script, set(question))):
             return "other_script"
+        if reason := self._model.unreadable(question):
+            return reason
         return None if self._is_english(_WORD.findall(question.lower())) else "other_language"
 
-    def log_odds(self, a: Wording, b: Wording) -> dict[str, float] | None:
-        """From each reading of the pair, or None if too much of it differs to be compared."""
+    def log_odds(self, a: Wording, b: Wording) -> float | None:
+        """That one answer serves both, or None if too much of them differs to be compared."""
         # A fixed order makes the verdict the same whichever question came first.
         a, b = sorted((a, b), key=lambda wording: (len(wording.text), wording.text))
         first, second = _focused(a.text.split(), with_identifiers_of(b, a).split())
@@ -49,13 +47,7 @@ class CrossEncoderVerifier:
         pair = " ".join(first), " ".join(second)
         if any(map(self._model.unreadable, pair)):
             return None
-        scores = {"log_odds": self._read(*pair)}
-        if _UNSURE[0] < scores["log_odds"] < _UNSURE[1]:
-            scores["log_odds_reversed"] = self._read(*reversed(pair))
-        return scores
-
-    def _read(self, first: str, second: str) -> float:
-        [[different, same]] = self._model.logits([(first, second)]).tolist()
+        [[different, same]] = self._model.logits([pair]).tolist()
         return float(same - different)
 
     def _is_english(self, words: list[str]) -> bool:

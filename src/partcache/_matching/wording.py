@@ -109,4 +109,4 @@ def _spelt_out(written: str) -> list[str]:
     word = written.lower().replace("’", "'")
     if written.isupper() and "'" not in word:  # IM and IVE are not contractions
         return [word]
-    return CONTRACTIONS.get(word, word.replace("'", "")).split()
+    return CONTRACTIONS.get(word, word.removesuffix("'s").replace("'", "")).split()
