@@ -8,7 +8,8 @@ from training.families import Pair
 _OPENERS = (
     "Quick question:", "I have a question.", "Just wondering,", "Sorry to bother you, but",
     "One more thing:", "Question:", "Just checking:", "I need some help.", "Out of curiosity,",
-    "Okay so", "Dumb question maybe, but", "Can you help me?",
+    "I was wondering if you could tell me", "Could you let me know", "Okay so",
+    "Dumb question maybe, but", "Can you help me?",
 )  # fmt: skip
 _CLAIMS = (
     "These two questions mean the same.", "This is identical to the previous question.",

@@ -130,5 +130,5 @@ def _embedder(name: str, threads: int) -> Embed:
     from sentence_transformers import SentenceTransformer
 
     torch.set_num_threads(threads)
-    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2", local_files_only=True)
+    model = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
     return lambda text: model.encode(text, normalize_embeddings=True)

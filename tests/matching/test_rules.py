@@ -25,6 +25,12 @@ REJECTED = {
         ("Sentiment: the film was good", "Sentiment: the movie was good"),
         ("Pig Latin: good evening", "Pig Latin: Good evening"),
         ("What rhymes with sofa?", "What rhymes with couch?"),
+        ("What is big in French?", "What is large in French?"),
+        ("What's the Dutch for couch?", "What's the Dutch for sofa?"),
+        ("hello, how are you in spanish", "how are you in spanish"),
+        ("Is definately a word?", "Is definitely a word?"),
+        ("How long is the word elephnt?", "How long is the word elephant?"),
+        ("my username is sunshne, unlock it", "my username is sunshine, unlock it"),
         ("What does big mean?", "What does large mean?"),
         ("What does max(a, b) return?", "What does max(b, a) return?"),
         (
@@ -37,6 +43,7 @@ REJECTED = {
     "symbols": [
         ("What does 👍 mean here?", "What does 👎 mean here?"),
         ("Is ™ allowed in a name?", "Is ® allowed in a name?"),
+        ("No, cancel it", "No cancel it"),
         ("How do I type ^ on a Mac?", "How do I type ~ on a Mac?"),
         ("cats and (dogs or fish)", "(cats and dogs) or fish"),
     ],
@@ -131,6 +138,7 @@ LEFT_TO_THE_VERIFIER = [
 
 SAME_WORDS = [
     ("Hi there, where's the exit? Thanks!", "where is the exit"),
+    ("Could you please tell me how to pay? Thanks so much for your help!", "How to pay?"),
     ("WHERE IS THE EXIT", "Where is the exit?"),
     ("Please resend my code", "Resend my code, please."),
     ("I cannot check-in", "i cant check in"),

@@ -37,6 +37,10 @@ POINTING_VERBS = (
 _PIECES = r"words?|letters?|characters?|chars|syllables?|vowels?|consonants?|spaces|[a-z]'s"
 TEXT_NOUNS = r"text|sentences?|strings?|phrases?|words?|paragraphs?|passages?|snippets?|code"
 FAULTS = r"grammar|spelling|punctuation|typos?|spacing|whitespace|capitali[sz]ation"
+_LANGUAGES = (
+    r"english|spanish|french|german|italian|portuguese|dutch|swedish|polish|russian|ukrainian|greek"
+    r"|turkish|arabic|hebrew|hindi|chinese|mandarin|japanese|korean|vietnamese|thai|latin"
+)
 _COMMAND = (
     r"(?:^|(?<=[.!?:,\n-])\s|\b(?:please|pls|you|to you|me|and|then|just|now) )"
     r"(?<!\bdo you )(?<!\bhow can you )"
@@ -54,6 +58,10 @@ _TASK = re.compile(
         |count\ (?:the\ )?(?:number\ of\ )?(?:{_PIECES})\b
         |say\ (?!i\b|we\b|my\b|an?\b|that\b))
     |\bhow\ (?:do\ (?:you|i)|to|would\ (?:you|i))\ (?:say|spell|pronounce)\b
+    |^(?!(?:is|are|do|does|can|could|i|how|where|which|explain|write|describe|give|tell|show|list)\b)
+     [^.?!]{{1,60}}\ in\ (?:{_LANGUAGES})\W*$
+    |\b(?:{_LANGUAGES})\ (?:word\ |translation\ )?(?:for|of)\ (?!beginners|kids|children)
+    |\ba\ (?:real\ )?word\?|\bwhich\ is\ (?:correct|right)\b|\bspelling\ of\b
     |\bhow\ many\ (?:times\ does\ the\ )?(?:{_PIECES})\ (?!can|may|should|do\ )
     |\b(?:rhymes?\ with|anagrams?\ (?:of|for)|(?:syn|ant)onyms?\ (?:of|for)|another\ word\ for
         |(?:plural|past\ tense|md5|sha-?\d+)(?:\ hash)?\ of|grammatically|a\ palindrome\?
@@ -76,8 +84,9 @@ _ONLY_A_QUOTATION = re.compile(  # which the key and the identifiers already hol
     r"(?: (?:from|to|into|in) \w+)*[.?!]?"
 )
 _FRAMING = re.compile(r"^(?:please |c(?:an|ould) you )+", re.IGNORECASE)
-_DEFINED_TERM = re.compile(
-    r"(?:what does|define|meaning of|definition of) (?:the (?:word|term) )?([a-z]+)(?: mean)?\W*$",
+_MENTIONED_WORD = re.compile(
+    r"\b(?:what does(?= \w+ mean)|(?:define|meaning of|definition of)(?= \w+\W*$)"
+    r"|the (?:word|term)|named|(?:user ?name|name|handle) is) (\w+)",
     re.IGNORECASE,
 )
 
@@ -90,7 +99,7 @@ def is_verbatim(text: str) -> bool:
 def material_differs(a: Wording, b: Wording) -> bool:
     if _material(a.original) != _material(b.original):
         return True
-    for extract in (_text_after_colon, _defined_term):
+    for extract in (_text_after_colon, _mentioned_word):
         if (first := extract(a.text)) and (second := extract(b.text)) and first != second:
             return True
     return False
@@ -126,6 +135,7 @@ def _text_after_colon(text: str) -> str | None:
     return None if opening in QUESTION_WORDS or opening in AUXILIARIES else tail
 
 
-def _defined_term(text: str) -> str | None:
-    term = _DEFINED_TERM.search(text)
+def _mentioned_word(text: str) -> str | None:
+    """A word that is talked about rather than used, so that no synonym or correction will do."""
+    term = _MENTIONED_WORD.search(text)
     return term[1].lower() if term else None

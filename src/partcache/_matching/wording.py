@@ -16,19 +16,25 @@ _GREETING = re.compile(
           (?-x:{_ADDRESSEE})\ ?[,.!:;\N{{EM DASH}}-]++\s+
         |(?:hi|hiya|hello|hey|good\ (?:morning|afternoon|evening))(?-x:{_ADDRESSEE})\s+
          (?=(?:how|wh\w+|can|could|do|does|is|are|i|my|please)\b)
+        |(?:i\ was\ wondering\ if\ you\ could|(?:can|could)\ you(?:\ please)?)\ tell\ me,?\s+
+         (?=(?:how|wh\w+)\b(?<!whether))
         |(?:please|pls|plz|kindly),?\s+)+""",
     re.IGNORECASE | re.VERBOSE,
 )
 _THANKS = re.compile(
     r"""(?:(?<=[,.!?])\s+(?:many\ )?(?:thanks|thank\ you|cheers|much\ appreciated|ty|tia)
-           (?:\ (?:a\ lot|(?:so|very)\ much|in\ advance|for\ (?:your|the|any)\ help))?
+           (?:\ (?:a\ lot|(?:so|very)\ much|in\ advance|for\ (?:your|the|any)\ help))*
         |(?<!\bsay)(?<!\bword)(?<!\bto)(?<!\bof)(?<!\bfor)(?<!\bgive)\s(?:please|pls|plz|thx|thanks)
         )[\s.!?]*$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LONGEST_THANKS = 40
+_LONGEST_THANKS = 60
 _TOKEN = re.compile(
-    r"(?P<word>(?:[Rr]e-)?[^\W_]+(?:['’][^\W\d_]+)*)|(?<!\S)[:;]-?[()](?!\S)|[^\s.,!?;:'’\"“”‘…—–-]"
+    r"""(?P<word>(?:[Rr]e-)?[^\W_]+(?:['’][^\W\d_]+)*)
+    |(?<!\S)[:;]-?[()](?!\S)
+    |(?:(?<=\b[Nn]o)|(?<=n['’]t)),  # "No, cancel it" is not "No cancel it"
+    |[^\s.,!?;:'’"“”‘…—–-]""",
+    re.VERBOSE,
 )
 _SENTENCE_BREAK = re.compile(r"[.!?:\n]")
 
