@@ -1,6 +1,6 @@
 """Times a hit through each interface on small and large inputs, and the bulk operations.
 
-    python -m benchmarks.interfaces
+python -m benchmarks.interfaces
 """
 
 import json
@@ -52,7 +52,9 @@ def interfaces(cache: SemanticCache, stub: ProviderStub, turns: list, answer: st
     stub.script(answer, answer, answer)
     wrapped = CachedChatModel(openai(temperature=0), ours)
     wrapped.invoke(turns)
-    llm = CachedLLM(Answering(max_tokens=1).model_copy(update={"repeats": len(answer) // len(ANSWER)}), cache)
+    llm = CachedLLM(
+        Answering(max_tokens=1).model_copy(update={"repeats": len(answer) // len(ANSWER)}), cache
+    )
     return {
         "core": lambda: cache.get_or_call(Request(plain, model="m"), lambda: answer),
         "LangChain `invoke`, fake model": partial(fake(cache=ours).invoke, turns),

@@ -14,14 +14,13 @@ from langchain_core.callbacks import (
 )
 from langchain_core.outputs import ChatGeneration, Generation
 
-from langchain_partcache._call import Bypass
 from langchain_partcache._direct import DirectExchange
-from langchain_partcache._exchange import Exchange
 from langchain_partcache._internals import CallSite, LLMRun, call_site, expects_tokens
 from langchain_partcache._model_exchange import ModelExchange
 from langchain_partcache._observer import observer
 from langchain_partcache._replay import replayed
 from partcache import Result, SemanticCache
+from partcache.adapters import Bypass, Exchange
 
 
 class PartitionedSemanticCache(BaseCache):

@@ -18,11 +18,3 @@ class ModelCall:
     """What the prompt was made from: a string LLM's text may be flattened messages."""
     in_blocks: bool = False
     """LangChain hands the reply over in standard content blocks, not in the provider's shape."""
-
-
-class Bypass(Exception):
-    """The call cannot become a request."""
-
-    def __init__(self, reason: str, advice: str = "") -> None:
-        self.reason = reason
-        self.advice = advice

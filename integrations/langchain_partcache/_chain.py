@@ -86,7 +86,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
         self, input: Any, run_manager: CallbackManagerForChainRun, config: RunnableConfig
     ) -> Any:
         with ChainExchange(self, input, run_manager, config) as exchange:
-            if (found := exchange.lookup(coalesce=True)) is not None:
+            if (found := exchange.lookup()) is not None:
                 return found
             output = self.chain.invoke(input, _watched(config, run_manager.get_child(), exchange))
             exchange.store(output)
@@ -96,7 +96,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
         self, input: Any, run_manager: AsyncCallbackManagerForChainRun, config: RunnableConfig
     ) -> Any:
         with ChainExchange(self, input, run_manager, config) as exchange:
-            if (found := await exchange.alookup(coalesce=True)) is not None:
+            if (found := await exchange.alookup()) is not None:
                 return found
             config = _watched(config, run_manager.get_child(), exchange)
             output = await self.chain.ainvoke(input, config)
@@ -107,7 +107,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
         self, input: Any, run_manager: CallbackManagerForChainRun, config: RunnableConfig
     ) -> Iterator[Any]:
         with ChainExchange(self, input, run_manager, config, streams=True) as exchange:
-            if (found := exchange.lookup(coalesce=True)) is not None:
+            if (found := exchange.lookup()) is not None:
                 yield from chunks_of(found)
                 return
             chunks: list[Any] = []
@@ -121,7 +121,7 @@ class CachedChain(ScopedStreams, TracedRunnable):
         self, input: Any, run_manager: AsyncCallbackManagerForChainRun, config: RunnableConfig
     ) -> AsyncIterator[Any]:
         with ChainExchange(self, input, run_manager, config, streams=True) as exchange:
-            if (found := await exchange.alookup(coalesce=True)) is not None:
+            if (found := await exchange.alookup()) is not None:
                 for chunk in chunks_of(found):
                     yield chunk
                 return

@@ -8,14 +8,14 @@ from langchain_core.messages import BaseMessage
 from langchain_core.outputs import ChatGeneration, Generation, LLMResult
 from langchain_core.runnables import RunnableConfig
 
-from langchain_partcache._call import Bypass
 from langchain_partcache._chain_output import OutputCodec, text_of, with_provenance
-from langchain_partcache._exchange import Exchange
+from langchain_partcache._exchange import ObservedExchange
 from langchain_partcache._internals import is_graph_plumbing, is_graph_step
 from langchain_partcache._messages import neutral_message
 from langchain_partcache._replies import finish_of, usage_of
 from langchain_partcache._requests import caller_identity
 from partcache import Reply, Request, current_scope, key_for
+from partcache.adapters import Bypass, Unstorable
 
 if TYPE_CHECKING:
     from langchain_partcache._chain import CachedChain
@@ -58,7 +58,7 @@ class _ModelCalls(BaseCallbackHandler):
         self.ran_tools = True
 
 
-class ChainExchange(Exchange[Any]):
+class ChainExchange(ObservedExchange[Any]):
     def __init__(
         self,
         chain: "CachedChain",
@@ -78,7 +78,7 @@ class ChainExchange(Exchange[Any]):
     def labelled(self, answer: Any) -> Any:
         return with_provenance(answer, self.result.provenance, self._chain.provenance_key)
 
-    def _request(self) -> Request:
+    def request(self) -> Request:
         chain = self._chain
         caller = caller_identity(self._run.metadata, self._run.inheritable_metadata)
         if not chain.shared and caller.get("user") is None and current_scope().user is None:
@@ -105,19 +105,19 @@ class ChainExchange(Exchange[Any]):
             **caller,
         )
 
-    def _rebuild(self, reply: Reply) -> Any:
+    def revive(self, reply: Reply) -> Any:
         return reply.text if reply.data is None else self._codec.decoded(reply.data)
 
-    def _reply(self, answer: Any) -> Reply:
+    def record(self, answer: Any) -> Reply:
         if self.result.status == "bypass":
             return Reply()
         seen = self.watcher
         if seen.temperature > self.cache.options.max_temperature:
-            raise Bypass("temperature", f"A model in the chain has temperature {seen.temperature}.")
+            raise Unstorable(f"A model in the chain has temperature {seen.temperature}.")
         if seen.has_failures:
-            raise Bypass("failed", "A model or a retriever in the chain failed.")
+            raise Unstorable("A model or a retriever in the chain failed.")
         if seen.ran_tools:
-            raise Bypass("tools", "A hit would skip the chain's tools. Cache its model instead.")
+            raise Unstorable("A hit would skip the chain's tools. Cache its model instead.")
         messages = [g.message for g in seen.generations if isinstance(g, ChatGeneration)]
         calls_tools = any(getattr(message, "tool_calls", None) for message in messages)
         if not answer or not (calls_tools or all(g.text.strip() for g in seen.generations)):

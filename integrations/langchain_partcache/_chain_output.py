@@ -9,11 +9,10 @@ from langchain_core.messages import AIMessage
 from langchain_core.runnables import AddableDict
 from pydantic import BaseModel
 
-from langchain_partcache._call import Bypass
 from langchain_partcache._replay import replayed
 from langchain_partcache._replies import labelled, rebuilt_message, stored_message
 from partcache import Provenance
-from partcache.adapters import split_for_replay
+from partcache.adapters import Unstorable, split_for_replay
 
 
 class OutputCodec:
@@ -44,10 +43,9 @@ class OutputCodec:
                 self.met_a_class = True
                 self._classes[name := class_key(type(output))] = type(output)
                 return ["typed", [name, dumped]]
-        raise Bypass(
-            "not_json",
+        raise Unstorable(
             f"The chain returned a {type(output).__name__}. It may return JSON data, messages, "
-            "documents, and pydantic objects that survive JSON.",
+            "documents, and pydantic objects that survive JSON."
         )
 
     def decoded(self, stored: list[Any]) -> Any:

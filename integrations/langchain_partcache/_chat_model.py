@@ -103,7 +103,7 @@ class CachedChatModel(ScopedStreams, Delegate):
         **kwargs: Any,
     ) -> ChatResult:
         with self._exchange(messages, run_manager, stop=stop, **kwargs) as exchange:
-            if found := exchange.lookup(coalesce=True):
+            if found := exchange.lookup():
                 return ChatResult(generations=cast(list[ChatGeneration], found))
             result = self._ask(messages, run_manager, stop=stop, **kwargs)
             exchange.store(_with_output(result))
@@ -118,7 +118,7 @@ class CachedChatModel(ScopedStreams, Delegate):
         **kwargs: Any,
     ) -> ChatResult:
         with self._exchange(messages, run_manager, stop=stop, **kwargs) as exchange:
-            if found := await exchange.alookup(coalesce=True):
+            if found := await exchange.alookup():
                 return ChatResult(generations=cast(list[ChatGeneration], found))
             result = await self._aask(messages, run_manager, stop=stop, **kwargs)
             await exchange.astore(_with_output(result))
@@ -134,7 +134,7 @@ class CachedChatModel(ScopedStreams, Delegate):
     ) -> Iterator[ChatGenerationChunk]:
         with self._exchange(messages, run_manager or run_of(self), stop=stop, **kwargs) as exchange:
             with (self._stream_scope or current_scope()).restored():
-                found = exchange.lookup(coalesce=True)
+                found = exchange.lookup()
             if found:
                 yield from paced(_replayed(found), self.replay_pause)
                 return
@@ -152,7 +152,7 @@ class CachedChatModel(ScopedStreams, Delegate):
     ) -> AsyncIterator[ChatGenerationChunk]:
         with self._exchange(messages, run_manager or run_of(self), stop=stop, **kwargs) as exchange:
             with (self._stream_scope or current_scope()).restored():
-                found = await exchange.alookup(coalesce=True)
+                found = await exchange.alookup()
             if found:
                 async for chunk in apaced(_replayed(found), self.replay_pause):
                     yield chunk

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from langchain_core.messages import message_to_dict, messages_from_dict
 from langchain_core.outputs import ChatGeneration, Generation
 
-from langchain_partcache._exchange import Exchange
 from langchain_partcache._replies import finish_of
 from partcache import Reply, Request, SemanticCache
+from partcache.adapters import Exchange
 
 
 class DirectExchange(Exchange[Sequence[Generation]]):
@@ -15,7 +15,7 @@ class DirectExchange(Exchange[Sequence[Generation]]):
         super().__init__(cache)
         # Serialised messages are no question, so they match only exactly.
         role = "serialised" if prompt.startswith('[{"lc":') else "user"
-        self._asked = Request(
+        self.asked = Request(
             [{"role": role, "content": prompt}],
             model="llm_string",
             context=llm_string,
@@ -24,20 +24,16 @@ class DirectExchange(Exchange[Sequence[Generation]]):
 
     def write(self, answer: Sequence[Generation]) -> None:
         if answer:
-            self.cache.store(self._asked, self._reply(answer))
+            self.cache.store(self.asked, self.record(answer))
 
     async def awrite(self, answer: Sequence[Generation]) -> None:
         if answer:
-            await self.cache.astore(self._asked, self._reply(answer))
+            await self.cache.astore(self.asked, self.record(answer))
 
-    def labelled(self, answer: Sequence[Generation]) -> Sequence[Generation]:
-        """What was put in comes back unchanged."""
-        return answer
+    def request(self) -> Request:
+        return self.asked
 
-    def _request(self) -> Request:
-        return self._asked
-
-    def _rebuild(self, reply: Reply) -> list[Generation]:
+    def revive(self, reply: Reply) -> list[Generation]:
         return [
             ChatGeneration(message=messages_from_dict([message])[0], generation_info=info)
             if message
@@ -45,7 +41,7 @@ class DirectExchange(Exchange[Sequence[Generation]]):
             for text, message, info in reply.data or [(reply.text, None, None)]
         ]
 
-    def _reply(self, answer: Sequence[Generation]) -> Reply:
+    def record(self, answer: Sequence[Generation]) -> Reply:
         messages = [getattr(generation, "message", None) for generation in answer]
         return Reply(
             answer[0].text,

@@ -1,22 +1,18 @@
 """Which model answers, and with what settings: read afresh from the live object on every call."""
 
 import re
-import threading
-from collections import OrderedDict
 from collections.abc import Mapping
 from enum import Enum
 from functools import cached_property, lru_cache
 from pathlib import PurePath
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 from langchain_core.language_models import BaseChatModel, BaseLanguageModel
 from langchain_core.messages import BaseMessage
 from pydantic import AnyUrl, BaseModel, SecretStr
 
-from langchain_partcache._call import Bypass
 from langchain_partcache._messages import neutral_message
-from partcache.adapters import is_setting
+from partcache.adapters import Bypass, class_path, instance_mark, is_inert, is_setting
 
 _NAMES = ("model", "model_name", "model_id", "deployment_name")
 _PLUMBING = (BaseChatModel.model_fields.keys() - {"output_version"}) | {
@@ -32,10 +28,8 @@ _CLIENT_ADDRESSES = (
     ("meta", "endpoint_url"),  # boto3
     ("_api_client", "_http_options", "base_url"),  # Google
 )
-_INERT_MODULES = ("threading", "_thread", "asyncio.locks", "logging")
 _MAX_DEPTH = 12
 _MAX_OBJECTS = 64
-_REMEMBERED_OBJECTS = 512
 
 
 class Identity(NamedTuple):
@@ -66,7 +60,7 @@ class _Reader:
     def identity(self, model: BaseLanguageModel[Any], depth: int) -> Identity:
         kind = type(model)
         roles = _roles(kind)
-        settings: dict[str, Any] = {"class": _class_name(kind)}
+        settings: dict[str, Any] = {"class": class_path(kind)}
         addresses = set()
         for attributes in (vars(model), model.__pydantic_extra__, model.__pydantic_private__):
             for name, value in (attributes or {}).items():
@@ -114,8 +108,8 @@ class _Reader:
         if isinstance(value, BaseMessage):
             return self._described(neutral_message(value), depth)
         if isinstance(value, type):
-            return value if issubclass(value, BaseModel) else _token(value)
-        if type(value).__module__ in _INERT_MODULES:
+            return value if issubclass(value, BaseModel) else instance_mark(value)
+        if is_inert(value):
             return None
         self._objects += 1
         if isinstance(value, BaseLanguageModel):
@@ -123,12 +117,12 @@ class _Reader:
             return inner.settings | {"endpoint": inner.endpoint}
         if isinstance(value, BaseModel):
             state = dict(value) | (value.__pydantic_private__ or {})
-            return [_class_name(type(value)), self._described(state, depth)]
+            return [class_path(type(value)), self._described(state, depth)]
         # What an unknown object does cannot be read, so it equals only itself, while unchanged.
         kind: type = type(value)
         attributes = getattr(value, "__dict__", {}).items()
         state = {name: item for name, item in attributes if is_setting(kind, name)}
-        return [_token(value), self._described(state, depth)]
+        return [instance_mark(value), self._described(state, depth)]
 
 
 @lru_cache(maxsize=256)
@@ -156,24 +150,3 @@ def _address_of(client: object) -> str | None:
         if found is not None:
             return str(found)
     return None
-
-
-def _class_name(kind: type) -> str:
-    name = f"{kind.__module__}.{kind.__qualname__}"
-    # A function makes a new class each time, which may close over anything.
-    return f"{name} {_token(kind)}" if "<locals>" in name else name
-
-
-_tokens: OrderedDict[int, tuple[object, str]] = OrderedDict()
-_tokens_lock = threading.Lock()
-
-
-def _token(value: object) -> str:
-    """A name for this very object. It is held on to, so that its address is not reused."""
-    with _tokens_lock:
-        if id(value) not in _tokens:
-            _tokens[id(value)] = (value, uuid4().hex)
-            if len(_tokens) > _REMEMBERED_OBJECTS:
-                _tokens.popitem(last=False)
-        _tokens.move_to_end(id(value))
-        return _tokens[id(value)][1]

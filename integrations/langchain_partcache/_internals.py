@@ -26,7 +26,8 @@ from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 
-from langchain_partcache._call import Bypass, ModelCall
+from langchain_partcache._call import ModelCall
+from partcache.adapters import Bypass
 
 LLMRun = CallbackManagerForLLMRun | AsyncCallbackManagerForLLMRun
 

@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackManager, BaseRunManager
 from langchain_core.outputs import Generation
 
-from langchain_partcache._call import Bypass, ModelCall
-from langchain_partcache._exchange import Exchange
+from langchain_partcache._call import ModelCall
+from langchain_partcache._exchange import ObservedExchange
 from langchain_partcache._identity import identify
 from langchain_partcache._internals import hidden_call
 from langchain_partcache._messages import last_text
@@ -16,10 +16,10 @@ from langchain_partcache._observer import observer
 from langchain_partcache._replies import generations_of, label, reply_of
 from langchain_partcache._requests import caller_identity, request_for
 from partcache import Reply, Request, SemanticCache
-from partcache.adapters import fits_schema, tool_schemas
+from partcache.adapters import Unstorable, fits_schema, tool_schemas
 
 
-class ModelExchange(Exchange[Sequence[Generation]]):
+class ModelExchange(ObservedExchange[Sequence[Generation]]):
     def __init__(
         self,
         cache: SemanticCache,
@@ -40,31 +40,29 @@ class ModelExchange(Exchange[Sequence[Generation]]):
             label(generation, self.result.provenance, is_ours=self.result.hit)
         return answer
 
-    def _request(self) -> Request:
+    def request(self) -> Request:
         if not self._metadata:
             raise hidden_call()
         call = self._call
         self._identity = identify(call.model)
         question = observer().variable(self._question_variable, last_text(call.source))
-        self._asked = request_for(call, self._identity, caller_identity(*self._metadata), question)
-        return self._asked
+        return request_for(call, self._identity, caller_identity(*self._metadata), question)
 
-    def _rebuild(self, reply: Reply) -> list[Generation]:
+    def revive(self, reply: Reply) -> list[Generation]:
         is_chat = not isinstance(self._call.prompt, str)
-        schema = self._asked.response_schema
+        schema = self.asked.response_schema
         return generations_of(reply, run_id=self._run_id, chat=is_chat, schema=schema)
 
-    def _reply(self, answer: Sequence[Generation]) -> Reply:
+    def record(self, answer: Sequence[Generation]) -> Reply:
         if self.result.status == "bypass":
             return reply_of(answer, names_model=False)
         before, after = self._identity.settings, identify(self._call.model).settings
         if changed := sorted(
             name for name in before | after if before.get(name) != after.get(name)
         ):
-            raise Bypass(
-                "model_changed",
+            raise Unstorable(
                 f"The model's `{changed[0]}` changed during the call. If it does not shape "
-                "answers, list it in a class variable `partcache_ignore`.",
+                "answers, list it in a class variable `partcache_ignore`."
             )
         reply = reply_of(answer, names_model=self._identity.name is not None)
         if reply.structured and not all(map(self._calls_fit, answer)):
@@ -72,6 +70,6 @@ class ModelExchange(Exchange[Sequence[Generation]]):
         return reply
 
     def _calls_fit(self, generation: Any) -> bool:
-        schemas = tool_schemas(self._asked.tools)
+        schemas = tool_schemas(self.asked.tools)
         calls = generation.message.tool_calls
         return all(fits_schema(call["args"], schemas.get(call["name"], {})) for call in calls)

@@ -6,12 +6,12 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from langchain_partcache._call import Bypass, ModelCall
+from langchain_partcache._call import ModelCall
 from langchain_partcache._identity import Identity
 from langchain_partcache._internals import outer_metadata
 from langchain_partcache._messages import neutral_message
 from partcache import Request
-from partcache.adapters import requested_schema
+from partcache.adapters import Bypass, requested_schema
 
 _CALLER_FIELDS = ("tenant", "user", "locale", "prompt_version")
 # With these settings the provider continues from what an earlier reply's metadata names.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, field
@@ -15,11 +15,11 @@ from pydantic import BaseModel
 
 from llama_index_partcache import _replies
 from llama_index_partcache._events import Witness
-from llama_index_partcache._exchange import StreamingExchange, Unstorable
-from llama_index_partcache._identity import class_path
+from llama_index_partcache._exchange import ModelExchange
 from llama_index_partcache._outcome import Outcome
 from llama_index_partcache._requests import Message, neutral, request_for
-from partcache import Key, Reply, Request, Result, current_scope, key_for
+from partcache import Key, Reply, Request, Result, current_scope, key_for, scope
+from partcache.adapters import Unstorable, class_path
 
 if TYPE_CHECKING:
     from llama_index_partcache._llm import CachedLLM
@@ -40,15 +40,16 @@ class Templated:
 templated: ContextVar[Templated | None] = ContextVar("partcache_templated", default=None)
 
 
-class _ModelCall(StreamingExchange[T]):
+class _ModelCall(ModelExchange[T]):
     def __init__(self, wrapper: CachedLLM, arguments: Mapping[str, Any]) -> None:
         super().__init__(wrapper.cache)
         self._wrapper = wrapper
         self._arguments = arguments
         self._settings_asked: Key | None = None
 
-    def prepare(self, request: Request) -> None:
-        self._settings_asked = _settings_key(request.params)
+    def before_model(self) -> None:
+        if self.result.status == "miss":
+            self._settings_asked = _settings_key(self.asked.params)
 
     def _request_for(self, messages: list[Message], **fields: Any) -> Request:
         llm, ignore = self._wrapper.llm, self._wrapper.ignore_fields
@@ -72,6 +73,10 @@ class _TextCall(_ModelCall[R]):
         self._templated = templated.get()
         self._outcome = Outcome()
         self._deltas: list[str] = []
+        self._exact_only = False
+
+    def lookup_scope(self) -> AbstractContextManager[object]:
+        return scope(exact_only=True) if self._exact_only else nullcontext()
 
     def see(self, chunk: R) -> None:
         self._outcome.see(chunk)
@@ -83,20 +88,20 @@ class _TextCall(_ModelCall[R]):
         tools = self._arguments.get("tools") or ()
         return _replies.record(answer, "".join(self._deltas), self._outcome, tools)
 
-    def labelled(self, answer: R, result: Result) -> R:
+    def labelled(self, answer: R) -> R:
         if self._templated is not None:
-            self._templated.answered = [result]
+            self._templated.answered = [self.result]
         # A model may hand out one response object again and again.
         answer = copy(answer)
-        answer.additional_kwargs = answer.additional_kwargs | {"cache": result.provenance.as_dict()}
+        provenance = self.result.provenance.as_dict()
+        answer.additional_kwargs = answer.additional_kwargs | {"cache": provenance}
         return answer
 
     def _request(self, messages: list[Message], reply_format: str, context: Any = None) -> Request:
         question = None
         if self._templated is not None:
             question = current_scope().question or self._templated.question
-            if not _occurs_once(question, messages[-1]):
-                self.settings["exact_only"] = True
+            self._exact_only = not _occurs_once(question, messages[-1])
         return self._request_for(
             messages, question=question, context=context, reply_format=reply_format
         )

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
-from uuid import uuid4
-from weakref import WeakKeyDictionary
 
 from llama_index.core.base.llms.generic_utils import messages_to_prompt
 from llama_index.core.llms import LLM, ChatMessage
@@ -11,7 +9,7 @@ from llama_index.core.llms.llm import default_completion_to_prompt
 from pydantic import BaseModel
 
 from llama_index_partcache._internals import connections, private_settings, sent_parameters
-from partcache.adapters import is_setting
+from partcache.adapters import class_path, is_setting
 
 _NOT_SETTINGS = frozenset(
     {"callback_manager", "rate_limiter", "embeddings_cache", "embed_batch_size", "num_workers"}
@@ -26,8 +24,6 @@ _TEMPERATURE_NAMES = ("temperature", "llm.temperature", "llm._temperature")
 _SAMPLE = [
     ChatMessage(role=role, content=f"<{role}>") for role in ("system", "user", "assistant", "user")
 ]
-
-_local_classes: WeakKeyDictionary[type, str] = WeakKeyDictionary()
 
 
 class Identity(NamedTuple):
@@ -74,12 +70,6 @@ def settings_of(
     }
     params |= {"llm": class_path(model_class), "default_headers": headers}
     return " ".join(sorted({place.rstrip("/") for place in places})) or None, params
-
-
-def class_path(cls: type) -> str:
-    """Classes made by a function share their name, so each gets a mark for this process."""
-    path = f"{cls.__module__}.{cls.__qualname__}"
-    return _local_classes.setdefault(cls, f"{path}#{uuid4()}") if "<locals>" in path else path
 
 
 def _setting(value: Any) -> Any:

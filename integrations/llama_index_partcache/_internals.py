@@ -22,6 +22,8 @@ from llama_index.core.response_synthesizers import BaseSynthesizer
 from llama_index.core.tools import QueryEngineTool, RetrieverTool
 from pydantic import BaseModel
 
+from partcache.adapters import instance_mark, is_inert
+
 EMPTY_RESPONSE = "Empty Response"
 """What a query engine answers when it retrieved nothing or swallowed the model's error."""
 EMBEDDINGS_COLLECTION = "embeddings"
@@ -99,19 +101,41 @@ def _sender(model_class: type) -> Callable[[Any, Mapping[str, Any]], Mapping[str
 
 
 def private_settings(model: BaseModel) -> dict[str, Any]:
-    """Private attributes that hold data, unlike clients and loaded weights."""
-    private = model.__pydantic_private__ or {}
-    return {name: value for name, value in private.items() if isinstance(value, _SETTING_TYPES)}
+    """Private attributes that hold data, and names for the objects that may do the answering."""
+    kind = type(model)
+    # A published integration builds its private objects from its fields, or is handed weights.
+    is_published = kind.__module__.startswith("llama_index.")
+    settings = {}
+    for name, value in (model.__pydantic_private__ or {}).items():
+        if isinstance(value, _SETTING_TYPES):
+            settings[name] = value
+        elif isinstance(weights := getattr(value, "name_or_path", None), str):
+            settings[name] = weights
+        elif not (value is None or is_published or is_inert(value) or _is_inherited(kind, name)):
+            settings[name] = (name in _CLIENTS and _url_of(value)) or instance_mark(value)
+    return settings
+
+
+@lru_cache(maxsize=1024)
+def _is_inherited(model_class: type, private_name: str) -> bool:
+    return any(
+        base.__module__.startswith("llama_index.")
+        and private_name in getattr(base, "__private_attributes__", ())
+        for base in model_class.__mro__
+    )
 
 
 def connections(model: BaseModel) -> Iterator[tuple[str, Mapping[str, str]]]:
     """The URL and custom headers of each client that the model holds, its caller's included."""
     private = model.__pydantic_private__ or {}
     for name in _CLIENTS:
-        if (client := private.get(name)) is not None:
-            http = client if hasattr(client, "base_url") else getattr(client, "_client", None)
-            if url := getattr(http, "base_url", None):
-                yield str(url), getattr(client, "_custom_headers", {})
+        if (client := private.get(name)) is not None and (url := _url_of(client)):
+            yield url, getattr(client, "_custom_headers", {})
+
+
+def _url_of(client: object) -> str:
+    http = client if hasattr(client, "base_url") else getattr(client, "_client", None)
+    return str(getattr(http, "base_url", None) or "")
 
 
 def calling_embedder() -> tuple[BaseEmbedding, str] | None:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import AsyncGenerator, Generator, Iterator
-from contextlib import aclosing, closing
+from contextlib import AbstractContextManager, aclosing, closing
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -25,13 +25,22 @@ from llama_index.core.storage.docstore.utils import doc_to_json, json_to_doc
 
 from llama_index_partcache._calls import faithful_json
 from llama_index_partcache._events import Witness, listen, pin_scope
-from llama_index_partcache._exchange import Bypass, Exchange, Unstorable, checked
+from llama_index_partcache._exchange import checked
 from llama_index_partcache._identity import Identity, identify
 from llama_index_partcache._internals import EMPTY_RESPONSE, PromptHooks, answer_shape, engine_parts
 from llama_index_partcache._llm import uncached
 from llama_index_partcache._requests import neutral
-from partcache import Reply, Request, Result, SemanticCache, current_scope
-from partcache.adapters import apaced, ascoped, paced, scoped, split_for_replay
+from partcache import Reply, Request, SemanticCache, current_scope, scope
+from partcache.adapters import (
+    Bypass,
+    Exchange,
+    Unstorable,
+    apaced,
+    ascoped,
+    paced,
+    scoped,
+    split_for_replay,
+)
 
 
 class CachedQueryEngine(PromptHooks):
@@ -84,26 +93,24 @@ class CachedQueryEngine(PromptHooks):
         return await self.engine.asynthesize(*args, **kwargs)
 
     def _query(self, query_bundle: QueryBundle) -> Any:
-        query = _Query(self, query_bundle, StreamingResponse)
-        result, response = query.find()
-        if response is None:
-            # Leaving the block frees those who wait: this caller may read its stream much later.
-            # The bundle is copied because retrievers write their embedding into it.
-            with result, query.witness.restored():
-                response = self.engine.query(copy(query_bundle))
-                if not query.relays(response, result):
-                    self.cache.store(result, query.recorded(response))
-        return query.labelled(response, result)
+        # Leaving the block frees those who wait: this caller may read its stream much later.
+        with _Query(self, query_bundle, StreamingResponse) as query:
+            if (response := query.lookup()) is None:
+                with query.witness.restored():
+                    # The bundle is copied because retrievers write their embedding into it.
+                    response = self.engine.query(copy(query_bundle))
+                if not query.relays(response):
+                    query.store(response)
+        return query.labelled(response)
 
     async def _aquery(self, query_bundle: QueryBundle) -> Any:
-        query = _Query(self, query_bundle, AsyncStreamingResponse)
-        result, response = await query.afind()
-        if response is None:
-            with result, query.witness.restored():
-                response = await self.engine.aquery(copy(query_bundle))
-                if not query.relays(response, result):
-                    await self.cache.astore(result, query.recorded(response))
-        return query.labelled(response, result)
+        with _Query(self, query_bundle, AsyncStreamingResponse) as query:
+            if (response := await query.alookup()) is None:
+                with query.witness.restored():
+                    response = await self.engine.aquery(copy(query_bundle))
+                if not query.relays(response):
+                    await query.astore(response)
+        return query.labelled(response)
 
 
 class _Query(Exchange[Any]):
@@ -123,11 +130,9 @@ class _Query(Exchange[Any]):
                 "A retriever may show each user other documents. Query inside "
                 "`with partcache.scope(tenant=..., user=...)`, or pass shared=True if it does not.",
             )
-        self.settings["tags"] = [f"engine:{wrapper.name}"]
-        if extras := _extras(self._bundle):
-            self.settings["exact_only"] = True
-            if "image_path" in extras:
-                extras["image_path"] = Path(extras["image_path"]).read_bytes()
+        extras = _extras(self._bundle)
+        if "image_path" in extras:
+            extras["image_path"] = Path(extras["image_path"]).read_bytes()
         models: list[Identity] = []
         parts = [(name, _described(part, models)) for name, part in engine_parts(wrapper.engine)]
         temperatures = (model.temperature for model in models if model.temperature is not None)
@@ -146,6 +151,10 @@ class _Query(Exchange[Any]):
             },
             reply_format="llama-index/query/1",
         )
+
+    def lookup_scope(self) -> AbstractContextManager[object]:
+        exact_only = current_scope().exact_only or bool(_extras(self._bundle))
+        return scope(tags=[f"engine:{self._wrapper.name}"], exact_only=exact_only)
 
     def record(self, answer: Any) -> Reply:
         if type(answer) is PydanticResponse and type(answer.response) is self._output_cls:
@@ -170,44 +179,42 @@ class _Query(Exchange[Any]):
         tokens = pace(iter(split_for_replay(reply.text)), self._wrapper.replay_pause)
         return self._stream_class(tokens, nodes, data.get("metadata"))
 
-    def labelled(self, answer: Any, result: Result) -> Any:
+    def labelled(self, answer: Any) -> Any:
         if not isinstance(answer, get_args(RESPONSE_TYPE)):
             return answer
         answer = copy(answer) if type(answer) is Response else answer
-        answer.metadata = (answer.metadata or {}) | {"cache": result.provenance.as_dict()}
+        answer.metadata = (answer.metadata or {}) | {"cache": self.result.provenance.as_dict()}
         return answer
 
-    def relays(self, response: Any, result: Result) -> bool:
+    def relays(self, response: Any) -> bool:
         """If the response is a stream, arrange for it to be stored once it is read to its end."""
         if not isinstance(response, StreamingResponse | AsyncStreamingResponse):
             return False
         pin_scope(response)
         started = self.recorded(response)  # now, before the caller changes the sources
         if isinstance(response, StreamingResponse):
-            response.response_gen = self._relay(response.response_gen, started, result)
+            response.response_gen = self._relay(response.response_gen, started)
         else:
-            response.response_gen = self._arelay(response.response_gen, started, result)
+            response.response_gen = self._arelay(response.response_gen, started)
         return True
 
-    def _relay(
-        self, tokens: Iterator[str], started: Reply, result: Result
-    ) -> Generator[str, None, None]:
+    def _relay(self, tokens: Iterator[str], started: Reply) -> Generator[str, None, None]:
         text = []
         with closing(scoped(tokens, self.witness)) as watched:
             for token in watched:
                 text.append(token or "")
                 yield token
-        self.cache.store(result, self._reply("".join(text), started))
+        self.cache.store(self.result, self._reply("".join(text), started))
 
     async def _arelay(
-        self, tokens: AsyncGenerator[str, None], started: Reply, result: Result
+        self, tokens: AsyncGenerator[str, None], started: Reply
     ) -> AsyncGenerator[str, None]:
         text = []
         async with aclosing(ascoped(tokens, self.witness)) as watched:
             async for token in watched:
                 text.append(token or "")
                 yield token
-        await self.cache.astore(result, self._reply("".join(text), started))
+        await self.cache.astore(self.result, self._reply("".join(text), started))
 
     def _reply(self, text: str, started: Reply) -> Reply:
         if started.finish_reason is not None or text == EMPTY_RESPONSE:

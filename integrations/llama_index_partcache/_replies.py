@@ -10,11 +10,17 @@ from llama_index.core.llms import ChatMessage, ChatResponse, CompletionResponse,
 from pydantic import ConfigDict
 from pydantic_core import to_jsonable_python
 
-from llama_index_partcache._exchange import Unstorable
 from llama_index_partcache._internals import TEXT_TOOL_CALL
 from llama_index_partcache._outcome import BOOKKEEPING, TOKEN_COUNTS, Outcome
 from partcache import Reply
-from partcache.adapters import fits_schema, new_call_id, split_for_replay, swap_ids, tool_schemas
+from partcache.adapters import (
+    Unstorable,
+    fits_schema,
+    new_call_id,
+    split_for_replay,
+    swap_ids,
+    tool_schemas,
+)
 
 _REBUILT_FIELDS = frozenset({"message", "text", "raw", "delta", "additional_kwargs"})
 _CALL_FIELDS = ("tool_calls", "function_call")

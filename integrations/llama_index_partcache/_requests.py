@@ -8,12 +8,11 @@ from llama_index.core.base.llms.types import CachePoint, TextBlock, ThinkingBloc
 from llama_index.core.llms import LLM, ChatMessage
 from pydantic import AnyUrl
 
-from llama_index_partcache._exchange import Bypass
 from llama_index_partcache._identity import identify
 from llama_index_partcache._internals import TEXT_TOOL_RESULTS
 from llama_index_partcache._outcome import BOOKKEEPING
 from partcache import Request
-from partcache.adapters import requested_schema
+from partcache.adapters import Bypass, requested_schema
 
 Message = dict[str, Any]
 

@@ -99,8 +99,11 @@ class _Cleaner:
 
     def message(self, message: Mapping[str, Any]) -> Message:
         cleaned: Message = {"content": []}
+        # An item that the provider holds may be named by its id alone.
+        is_reference = "role" not in message and message.keys().isdisjoint(_CALL_REFERENCES)
         for name, value in message.items():
-            if name in _MESSAGE_NOISE or value is None or value in ([], {}):
+            is_noise = name in _MESSAGE_NOISE and not (name == "id" and is_reference)
+            if is_noise or value is None or value in ([], {}):
                 continue
             if name == "content":
                 parts = value if isinstance(value, list | tuple) else [value]

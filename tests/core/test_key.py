@@ -162,3 +162,11 @@ def test_text_cannot_move_between_fields(text, data):
     cut = data.draw(st.integers(1, len(text) - 1))
     whole = Request("q", tenant=text, user="")
     assert key_for(whole) != key_for(replace(whole, tenant=text[:cut], user=text[cut:]))
+
+
+def test_an_item_that_is_named_by_its_id_alone_counts():
+    def continuing(item_id):
+        reference = {"type": "item_reference", "id": item_id}
+        return key_for(Request([reference, {"role": "user", "content": QUESTION}]))
+
+    assert continuing("msg_1").differences(continuing("msg_2")) == ["history"]

@@ -215,7 +215,7 @@ def test_a_field_that_changes_with_each_call_is_named_and_can_be_ignored(cache, 
 
 def test_a_model_that_cannot_be_read_bypasses(cache):
     llm = CachedLLM(Homemade(messages_to_prompt=lambda messages: 1 / 0), cache)
-    assert provenance(llm.complete(QUESTION))["reason"] == "unreadable_request"
+    assert provenance(llm.complete(QUESTION))["reason"] == "malformed_request"
 
 
 @pytest.mark.parametrize("model", [Homemade(), MockLLM(max_tokens=3)], ids=["deltas", "lagging"])
@@ -224,3 +224,25 @@ async def test_a_stream_is_stored_as_it_was_read_whatever_its_last_chunk_holds(c
     for method in ("chat", "complete"):
         text, _ = await ask(llm, f"stream_{method}")
         assert await ask(llm, method) == (text, "exact")
+
+
+def test_an_unknown_private_object_equals_only_itself(outcomes):
+    class Piped(Homemade):
+        _pipeline: Any = None
+
+    def piped(pipeline):
+        model = Piped()
+        model._pipeline = pipeline
+        return model
+
+    models = (piped(str.upper), piped(str.lower), piped(str.upper))
+    assert outcomes(*models) == ["miss", "miss", "exact"]
+
+
+def test_a_count_is_a_setting_unless_it_starts_at_zero(outcomes):
+    class Suggesting(Homemade):
+        count: int = 3
+        counter: int = 0
+
+    models = (Suggesting(), Suggesting(count=5), Suggesting(counter=7))
+    assert outcomes(*models) == ["miss", "miss", "exact"]
