@@ -84,11 +84,11 @@ def train(model: PairScorer, batches: list[tuple[Tensor, Tensor]], learning_rate
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, required=True)
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--layers", type=int, default=12, help="keep the first N layers")
     parser.add_argument("--frozen", type=int, default=0, help="leave the first N layers unchanged")
-    parser.add_argument("--rank", type=int, default=24)
-    parser.add_argument("--learning-rate", type=float, default=7e-4)
+    parser.add_argument("--rank", type=int, default=28)
+    parser.add_argument("--learning-rate", type=float, default=6e-4)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 

@@ -119,6 +119,8 @@ NEEDS_THE_VOCABULARY = [
 ]
 
 LEFT_TO_THE_VERIFIER = [
+    ("Who was the youngest US president?", "Who was the youngest American president?"),
+    ("Who is the Dutch king?", "Who is the king of the Netherlands?"),
     ("Ferries from Dover to Calais", "Ferries to Calais from Dover"),
     ("Move it from room 12 to room 14", "Move it to room 14 from room 12"),
     ("Tickets for 2 adults and 3 kids", "Tickets for 3 kids and 2 adults"),
@@ -144,6 +146,7 @@ SAME_WORDS = [
     ("I cannot check-in", "i cant check in"),
     ("Is it open on 5 March 2024?", "is it open on 2024-03-05"),
     ("A table for five at 2pm", "a table for 5 at 2 PM"),
+    ("Where is order #4411?", "where is order 4411"),
     ("Is there a TV & a desk?", "is there a tv and a desk"),
 ]
 

@@ -13,6 +13,16 @@ _ALSO_NAMES = word_set("polish turkey china march may apple bill mark nice readi
 _MILLI_OR_MEGA = word_set("mw mwh mv mj mm ms mg")
 _BITS = re.compile(r"[KMGT]b(?:ps)?")
 _PEOPLE_ENDING = re.compile(r"(?:i?an|n|ese|ish|i)s?")
+_IRREGULAR_PEOPLES = (
+    word_set("us usa america american americans"),
+    word_set("uk britain british"),
+    word_set("france french"),
+    word_set("netherlands dutch"),
+    word_set("spain spanish"),
+    word_set("switzerland swiss"),
+    word_set("greece greek"),
+    word_set("ireland irish"),
+)
 _HARMLESS_SYMBOLS = frozenset("()/#`")
 
 
@@ -99,6 +109,8 @@ def _is_mentioned(name: Token, wording: Wording, other: Wording) -> bool:
     if len(name.word) == 1:
         return any(token.written.lower() == name.word for token in other.tokens)
     if name.word in _joined(other) or not _joined(wording, name.word).isdisjoint(other.words):
+        return True
+    if any(name.word in ways and not ways.isdisjoint(other.words) for ways in _IRREGULAR_PEOPLES):
         return True
     if len(wording.words) == len(other.words):  # "Julian" in the very place of "Julia"
         return False

@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     |[^\s.,!?;:'’"“”‘…—–-]""",
     re.VERBOSE,
 )
+_NUMBER_SIGN = re.compile(r"(?<=[^\W\d_] )#(?=\d+\b)")  # "order #4411"
 _SENTENCE_BREAK = re.compile(r"[.!?:\n]")
 
 
@@ -76,7 +77,7 @@ def search_text(question: str) -> str:
 
 @lru_cache(maxsize=512)  # a question meets several candidates, and a popular entry many questions
 def read(question: str) -> Wording:
-    text = unicodedata.normalize("NFC", search_text(question))
+    text = _NUMBER_SIGN.sub("", unicodedata.normalize("NFC", search_text(question)))
     tokens: list[Token] = []
     position = 0
     for span in find_spans(text):
