@@ -7,8 +7,7 @@ from typing import Any
 
 from llama_index.core.base.llms.types import TextBlock, ThinkingBlock, ToolCallBlock
 from llama_index.core.llms import ChatMessage, ChatResponse, CompletionResponse, MessageRole
-from pydantic import ConfigDict
-from pydantic_core import to_jsonable_python
+from pydantic import BaseModel, ConfigDict
 
 from llama_index_partcache._internals import TEXT_TOOL_CALL
 from llama_index_partcache._outcome import BOOKKEEPING, TOKEN_COUNTS, Outcome
@@ -130,7 +129,10 @@ def _record_message(message: ChatMessage, text: str) -> dict[str, Any]:
         blocks = [*(b for b in blocks if not isinstance(b, TextBlock)), TextBlock(text=text)]
     extras = _shareable(message.additional_kwargs)
     if extras.get("tool_calls") and any(isinstance(block, ToolCallBlock) for block in blocks):
-        extras["tool_calls"] = to_jsonable_python(extras["tool_calls"])
+        extras["tool_calls"] = [
+            call.model_dump(mode="json") if isinstance(call, BaseModel) else call
+            for call in extras["tool_calls"]
+        ]
     stored = {"role": message.role.value, "additional_kwargs": extras}
     if len(blocks) == 1 and isinstance(blocks[0], TextBlock):
         return stored
