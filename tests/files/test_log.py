@@ -95,10 +95,36 @@ def test_temperatures(record_of, temperature):
 
 @pytest.mark.parametrize(
     "time",
-    [1772721000, 1772721000000, "2026-03-05 14:30", "2026-03-05T15:30:00+01:00", 1772721000.0],
+    [
+        *(1772721000, 1772721000000, 1772721000.0),
+        *("2026-03-05 14:30", "2026-03-05T15:30:00+01:00", "2026-03-05 14:30:00 UTC"),
+        *("2026/03/05 14:30", "5 Mar 2026 14:30", "March 5, 2026 2:30 PM"),
+        *("Thu, 05 Mar 2026 14:30:00 GMT", "Thu, 05 Mar 2026 15:30:00 +0100"),
+    ],
 )
 def test_times(record_of, time):
     assert record_of(prompt="Why?", timestamp=time).time == 1772721000
+
+
+@pytest.mark.parametrize(
+    ("ambiguous", "clear"),
+    [("05/03/2026", "15/03/2026"), ("3/5/26", "3/15/26"), ("05.03.2026", "15.03.2026")],
+)
+def test_a_later_date_settles_day_against_month(saved, ambiguous, clear):
+    log = saved(f"time,prompt\n{ambiguous} 14:30,Why?\n{clear} 14:30,How?\n", "log.csv")
+    assert [record.time for record in read_log(log)] == [1772721000, 1772721000 + 10 * 86400]
+
+
+def test_dates_in_both_orders_settle_nothing(saved):
+    log = saved("time,prompt\n05/03/2026,Why?\n15/03/2026,How?\n03/15/2026,Who?\n", "log.csv")
+    with pytest.raises(FileError, match=r"line 2: .* whether the day or the month is first"):
+        list(read_log(log))
+
+
+@pytest.mark.parametrize("time", ["14:30", "March 5", "soon", "5 Mar 2026 14:30 CST", "31/31/2026"])
+def test_a_time_needs_a_date_and_a_known_zone(record_of, time):
+    with pytest.raises(FileError, match="not a date with a known zone"):
+        record_of(prompt="Why?", timestamp=time)
 
 
 @pytest.mark.parametrize(

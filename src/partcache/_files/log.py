@@ -4,11 +4,12 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from partcache._files.table import Columns, Row, read_rows
+from partcache._files.times import Times
 from partcache._request import Reply, Request, Usage
 
 
@@ -81,7 +82,9 @@ class LogRecord:
 
 
 def read_log(path: str | Path, named: Mapping[str, str] | None = None) -> Iterator[LogRecord]:
-    for row in read_rows(path, LOG_COLUMNS, ("prompt",), named):
+    rows = partial(read_rows, path, LOG_COLUMNS, ("prompt",), named)
+    times = Times(rows)
+    for row in rows():
         messages, answer = _messages(row), row.values.get("answer")
         if len(messages) > 1 and messages[-1]["role"] == "assistant":
             *messages, last = messages
@@ -98,7 +101,7 @@ def read_log(path: str | Path, named: Mapping[str, str] | None = None) -> Iterat
             row.name("group"),
             row.name("route"),
             _usage(row),
-            _time(row),
+            times.seconds(row),
         )
 
 
@@ -163,24 +166,6 @@ def _temperature(row: Row) -> float | None:
     if text is not None and not re.fullmatch(r"\d*[.,]?\d+([eE][-+]?\d+)?", text):
         raise row.error(f"temperature is {text[:40]!r}, which is not a number")
     return None if text is None else float(text.replace(",", "."))
-
-
-def _time(row: Row) -> float | None:
-    if (text := row.name("time")) is None:
-        return None
-    # Ten digits are seconds. Any more are milliseconds, or finer.
-    if epoch := re.fullmatch(r"(\d{10})(\d{3}|\d{6}|\d{9}|)(?:[.,](\d+))?", text):
-        return float(f"{epoch[1]}.{epoch[2]}{epoch[3] or ''}")
-    if re.fullmatch(r"\d{1,10}([.,]\d+)?", text):
-        return float(text.replace(",", "."))
-    try:
-        moment = datetime.fromisoformat(text.removesuffix(" UTC"))
-    except ValueError:
-        raise row.error(
-            f"time is {text[:40]!r}. Write it as 2026-03-05T14:30:00Z or in seconds since the "
-            "epoch, or ignore it with --column time="
-        ) from None
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _usage(row: Row) -> Usage | None:
