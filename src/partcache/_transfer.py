@@ -1,6 +1,7 @@
 """Filling and emptying a cache in bulk: warm-up, export and import."""
 
 import json
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -141,6 +142,8 @@ def parse_export(lines: Iterable[str]) -> Iterator[tuple[Entry, bool]]:
                 continue
             reply = reply_type.validate_python(fields.pop("reply"))
             entry = entry_type.validate_python(fields | {"reply_json": reply_json(reply)})
+            if not math.isfinite(entry.created_at + entry.used_at + entry.expires_at):
+                raise ValueError("one of its times is not a number")
             if len(bytes.fromhex(entry.key)) != 32:
                 raise ValueError("its key is not a SHA-256 digest")
             if fields["semantic"] and entry.key != key_digest(entry.partition, entry.question):
@@ -154,7 +157,7 @@ def _check_header(fields: dict[str, Any]) -> None:
     if _HEADER not in fields:
         raise ValueError("the file is not a partcache export")
     if fields[_HEADER] != FORMAT:
-        raise ValueError(f"it is in format {fields[_HEADER]}, and this release reads {FORMAT}")
+        raise ValueError(f"it is in format {fields[_HEADER]!r}, and this release reads {FORMAT}")
 
 
 def _cause(error: Exception) -> str:

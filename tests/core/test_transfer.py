@@ -48,6 +48,7 @@ def test_an_export_moves_a_cache_to_a_server(make_cache, double):
         (lambda header, entry: [entry], "Line 1.*not a partcache export"),
         (lambda header, entry: [{"partcache_export": 2}, entry], "Line 1.*format 2"),
         (lambda header, entry: [header, entry | {"expires_at": "soon"}], "Line 2.*expires_at"),
+        (lambda header, entry: [header, entry | {"used_at": float("nan")}], "Line 2.*times"),
         (lambda header, entry: [header, entry | {"question": "Other?"}], "Line 2.*question"),
         (lambda header, entry: [header, {"key": "x"}], "Line 2.*'reply' is missing"),
     ],

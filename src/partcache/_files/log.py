@@ -83,7 +83,7 @@ class LogRecord:
 
 def read_log(path: str | Path, named: Mapping[str, str] | None = None) -> Iterator[LogRecord]:
     rows = partial(read_rows, path, LOG_COLUMNS, ("prompt",), named)
-    times = Times(rows)
+    times = Times(rows if Path(path).is_file() else tuple)  # a pipe can be read only once
     for row in rows():
         messages, answer = _messages(row), row.values.get("answer")
         if len(messages) > 1 and messages[-1]["role"] == "assistant":
