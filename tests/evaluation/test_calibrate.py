@@ -58,7 +58,7 @@ def test_a_route_seen_to_err_gets_the_strictest_setting(calibrated):
 
 def test_an_unproved_route_tightens_only_until_its_mistakes_are_gone(calibrated):
     route = calibrated(labelled(20, "can", True) + labelled(10, "could", False)).routes[""]
-    assert (route.calibrated, route.strictness, route.hits, route.wrong) == (False, 0.95, 20, 0)
+    assert (route.calibrated, route.strictness, route.hits, route.wrong) == (False, 0.96, 20, 0)
 
 
 def test_only_distinct_labelled_pairs_are_evidence(calibrated):

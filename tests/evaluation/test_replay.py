@@ -66,7 +66,7 @@ def test_it_counts_hits_wrong_hits_routes_and_reasons(played):
 def test_the_sweep_counts_each_wording_once_at_every_setting(played):
     found = played(MIXED).sweep
     assert (found.new_wordings, found.sampled) == (5, 5)
-    by_strictness = [at(found.by_strictness, level) for level in (0.98, 0.95, 0.9, 0.8)]
+    by_strictness = [at(found.by_strictness, level) for level in (0.98, 0.96, 0.9, 0.8)]
     assert by_strictness == [(0, 0), (1, 0), (1, 1), (2, 1)]
     assert [at(found.by_cosine, cosine) for cosine in (0.85, 0.8)] == [(0, 0), (2, 1)]
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from math import ceil, exp, floor, lgamma, log, log1p
 from typing import NamedTuple
 
-LEVELS = (0.999, 0.995, 0.99, 0.98, 0.95, 0.9, 0.85, 0.8, 0.7, 0.5)
+LEVELS = (0.999, 0.995, 0.99, 0.98, 0.96, 0.9, 0.85, 0.8, 0.7, 0.5)
 """The settings that are tried, from strict to loose. They must not depend on the data."""
 
 RISK = 0.05

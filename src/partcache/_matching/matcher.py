@@ -11,7 +11,7 @@ from partcache._matching.spelling import Vocabulary, without_typos
 from partcache._matching.verifier import CrossEncoderVerifier, probability
 from partcache._matching.wording import Wording, read
 
-DEFAULT_STRICTNESS = 0.9
+DEFAULT_STRICTNESS = 0.96
 DEFAULT_SIMILARITY_FLOOR = 0.55
 MAX_CANDIDATES = 3
 

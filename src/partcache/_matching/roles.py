@@ -13,7 +13,7 @@ from partcache._matching.english import (
     stem,
     word_set,
 )
-from partcache._matching.wording import Wording, is_identifier
+from partcache._matching.wording import Wording, is_content, is_identifier
 
 _DIRECTIONS = {"into": "to", "onto": "to"} | {
     word: word for word in ("from", "to", "than", "per", "before", "after")
@@ -36,7 +36,11 @@ def roles_swapped(a: Wording, b: Wording) -> bool:
     if moves - {("", "")} == {("from", "from"), ("to", "to")}:
         return False
     first, second = _stems(a), _stems(b)
-    return _words_exchanged(first, second) or _phrases_exchanged(first, second)
+    return (
+        _words_exchanged(first, second)
+        or _phrases_exchanged(first, second)
+        or _words_exchanged(_with_whole_names(a), _with_whole_names(b))
+    )
 
 
 def identifiers_moved(a: Wording, b: Wording) -> bool:
@@ -76,6 +80,16 @@ def _stems(wording: Wording) -> list[str]:
     return [word if word in FUNCTION_WORDS else stem(word) for word in words]
 
 
+def _with_whole_names(wording: Wording) -> list[str]:
+    """The words, with each run of capitalised ones as one: "New York" can then swap with "Oslo"."""
+    words: list[str] = []
+    tokens = (token for token in wording.tokens if token.word not in DETERMINERS)
+    for is_name, run in itertools.groupby(tokens, lambda t: is_content(t) and t.written.istitle()):
+        parts = [token.word for token in run]
+        words += [" ".join(parts)] if is_name else parts
+    return words
+
+
 def _words_exchanged(ours: list[str], theirs: list[str]) -> bool:
     """Whether two words have taken each other's place, whatever else was reworded."""
     replaced = {
@@ -85,10 +99,16 @@ def _words_exchanged(ours: list[str], theirs: list[str]) -> bool:
     }
     for (old, new), start in replaced.items():
         link = ours[start + 1 : replaced.get((new, old), 0)]
-        is_a_list = not CONJUNCTIONS.isdisjoint(link) and len(link) <= _LONGEST_PHRASE
-        if len(link) > 1 and not is_a_list and FUNCTION_WORDS.isdisjoint((old, new)):
+        if len(link) > 1 and not _joins_a_list(link) and FUNCTION_WORDS.isdisjoint((old, new)):
             return 2 * Levenshtein.distance(ours, theirs) <= len(ours)
     return False
+
+
+def _joins_a_list(link: list[str]) -> bool:
+    """As in "tea, milk and juice", but not in "tea for Ann and juice for Bo"."""
+    if CONJUNCTIONS.isdisjoint(link) or len(link) > _LONGEST_PHRASE:
+        return False
+    return len({word in FUNCTION_WORDS for word in link if word not in CONJUNCTIONS}) < 2
 
 
 def _phrases_exchanged(ours: list[str], theirs: list[str]) -> bool:
