@@ -10,7 +10,7 @@ from partcache._embedder import Embedder
 from partcache._entry import Entry, bucket_of
 from partcache._identifiers import extract_identifiers
 from partcache._key import key_for
-from partcache._matching import Matcher, Verdict, search_text
+from partcache._matching import Matcher, Verdict
 from partcache._options import Options
 from partcache._request import Request
 from partcache._result import Candidate
@@ -63,7 +63,8 @@ class Semantics:
     def place(self, questions: Sequence[tuple[str, str]]) -> list[Placement | str]:
         """For each partition and question: its placement, or why the models cannot read it."""
         reasons = [self._unreadable(question) for _, question in questions]
-        texts = [search_text(q) for (_, q), why in zip(questions, reasons, strict=True) if not why]
+        readable = (q for (_, q), why in zip(questions, reasons, strict=True) if not why)
+        texts = list(map(self._matcher.to_embed, readable))
         vectors = iter(self.embedder.embed(texts) if texts else ())
         return [
             reason or self._placement(partition, question, next(vectors))
@@ -96,7 +97,7 @@ class Semantics:
         similarity = verdict = None
         reason = self._unreadable(stored) or self._unreadable(asked)
         if reason is None:
-            similarity = self._similarity(search_text(stored), search_text(asked))
+            similarity = self._similarity(*map(self._matcher.to_embed, (stored, asked)))
             verdict = self._matcher.judge(asked, stored, similarity, strictness)
         if stored == asked:
             hit, reason = True, "same_key"

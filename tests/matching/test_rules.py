@@ -2,6 +2,7 @@
 
 import pytest
 
+from partcache import Request
 from partcache._matching import Matcher
 
 REJECTED = {
@@ -157,6 +158,8 @@ TYPOS = [
     ("Where is my reciept?", "Where is my receipt?"),
     ("How do I cancel my subscripton?", "How do I cancel my subscription?"),
     ("Is the resturant open?", "Is the restaurant open?"),
+    ("Can I move the apointmnet?", "Can I move the appointment?"),
+    ("Hwo do I pay?", "How do I pay?"),
 ]
 
 NOT_TYPOS = [
@@ -164,6 +167,8 @@ NOT_TYPOS = [
     ("What is hip adduction?", "What is hip abduction?"),
     ("Is this a typical case?", "Is this atypical case?"),
     ("Send it to Marten", "Send it to Martin"),
+    ("What is astrometry?", "What is astronomy?"),
+    ("What does apposition mean?", "What does opposition mean?"),
 ]
 
 
@@ -207,3 +212,18 @@ def test_a_typo_needs_no_model(matcher, a, b):
 @pytest.mark.parametrize(("a", "b"), NOT_TYPOS)
 def test_another_word_is_no_typo(matcher, a, b):
     assert matcher.judge(a, b, 1.0, 0.0).reason not in ("typo", "same_words")
+
+
+@pytest.mark.parametrize(
+    ("asked", "stored"),
+    [
+        ("Where can I find my reciept?", "Where can I find my receipt?"),
+        ("When does the semster start", "When does the semester start?"),
+        ("how do i cancle my reservaton", "How do I cancel my reservation?"),
+    ],
+)
+def test_a_typo_in_the_main_word_is_still_found(make_cache, asked, stored):
+    cache = make_cache()
+    cache.store(Request(stored, model="m", tenant="acme"), "The answer.")
+    result = cache.lookup(Request(asked, model="m", tenant="acme"))
+    assert (result.status, result.provenance.reason) == ("semantic", "typo")

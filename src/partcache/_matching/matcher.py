@@ -9,7 +9,7 @@ from partcache._matching import contrasts, names, roles, verbatim
 from partcache._matching.english import word_set
 from partcache._matching.spelling import Vocabulary, without_typos
 from partcache._matching.verifier import CrossEncoderVerifier, probability
-from partcache._matching.wording import Wording, read
+from partcache._matching.wording import Wording, read, search_text
 
 DEFAULT_STRICTNESS = 0.96
 DEFAULT_SIMILARITY_FLOOR = 0.55
@@ -67,6 +67,13 @@ class Matcher:
         if isinstance(self._verifier, CrossEncoderVerifier):
             return self._verifier.unreadable(question)
         return None
+
+    def to_embed(self, question: str) -> str:
+        """One misspelt word can move a question's vector far from its right spelling's."""
+        text = search_text(question)
+        if isinstance(self._verifier, CrossEncoderVerifier):
+            return self._verifier.vocabulary.respelt(text)
+        return text
 
     def judge(self, asked: str, stored: str, similarity: float, strictness: float) -> Verdict:
         """The confidence never depends on `strictness`, nor on the embedder's `similarity`."""

@@ -28,7 +28,7 @@ _FOREIGN_WORDS = word_set(
 class CrossEncoderVerifier:
     def __init__(self, folder: Path | None, threads: int) -> None:
         self._model = load_cross_encoder(folder, adapter=ADAPTER, threads=threads)
-        self.vocabulary = Vocabulary(self._model.word_rank)
+        self.vocabulary = Vocabulary(self._model)
 
     def unreadable(self, question: str) -> str | None:
         if not question.isascii() and any(map(_is_of_another_script, set(question))):

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 _CLS, _SEP, _UNK = 1, 2, 3
+_WORD_START = "\N{LOWER ONE EIGHTH BLOCK}"
 
 
 class CrossEncoder:
@@ -34,6 +35,7 @@ class CrossEncoder:
         tokenizer = SentencePieceProcessor(model_proto=(artefact / VOCABULARY).read_bytes())
         self._tokenize: reading.Tokenize = tokenizer.encode
         self._piece_id = tokenizer.piece_to_id
+        self._pieces = tokenizer.id_to_piece
         self._session = Session(artefact / GRAPH, threads)
         self.labels = tuple(self._session.metadata["labels"].split(","))
 
@@ -52,8 +54,13 @@ class CrossEncoder:
 
     def word_rank(self, word: str) -> int | None:
         """Return a whole word's place in the vocabulary, which is sorted by frequency."""
-        rank: int = self._piece_id(f"\N{LOWER ONE EIGHTH BLOCK}{word}")
+        rank: int = self._piece_id(_WORD_START + word)
         return None if rank == _UNK else rank
+
+    def words(self, ranks: int) -> list[str]:
+        """Return the whole words among the first `ranks` of the vocabulary."""
+        pieces = self._pieces(list(range(ranks)))
+        return [piece[1:] for piece in pieces if piece.startswith(_WORD_START)]
 
     def unreadable(self, text: str) -> str | None:
         """Return "too_long" or "unknown_tokens" if the model would miss part of the text."""
