@@ -19,7 +19,7 @@ from llama_index.core.llms import ChatMessage, MockLLM
 from benchmarks.speed.workload import ANSWER, PAIRS
 from langchain_partcache import CachedChatModel, PartitionedSemanticCache
 from llama_index_partcache import CachedLLM
-from partcache import Request, SemanticCache, scope
+from partcache import Request, SemanticCache
 from partcache.evaluation import replay
 from tests.support.provider_stub import ProviderStub
 
@@ -103,13 +103,13 @@ def time_bulk_work(folder: Path) -> None:
     log_file.write_text("".join(json.dumps({"tenant": t, "prompt": q}) + "\n" for t, q in log))
     answers = ((Request(q, model="m", tenant=tenant), ANSWER) for tenant, q in log)
     lines: list[str] = []
-    with SemanticCache(token_encoding=None) as cache, SemanticCache() as other, scope(tenant="t0"):
+    with SemanticCache(token_encoding=None) as cache, SemanticCache() as other:
         work = {
             "`warm`": partial(cache.warm, answers),
             "`export_entries`": lambda: lines.extend(cache.export_entries(all_tenants=True)),
             "`import_entries`": partial(other.import_entries, lines),
-            "`invalidate` one tenant's model": partial(cache.invalidate, model="m"),
-            "`clear` one tenant, rewriting the files": other.clear,
+            "`invalidate` one tenant's model": partial(cache.invalidate, tenant="t0", model="m"),
+            "`clear` one tenant, rewriting the files": partial(other.clear, tenant="t0"),
             "`replay`": partial(replay, log_file),
         }
         print(f"\n| {ENTRIES:,} entries or lines | Seconds |\n|---|---|")

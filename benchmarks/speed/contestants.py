@@ -71,7 +71,10 @@ class GPTCache(Rival):
 
         self._api, self._cache = api, Cache()
         self._manager = manager_factory(
-            "sqlite,faiss", str(folder), ROOM, vector_params={"dimension": 384}
+            "sqlite,faiss",
+            str(folder),
+            vector_params={"dimension": 384},
+            eviction_params={"max_size": ROOM},
         )
         self._cache.init(
             pre_embedding_func=get_prompt,
