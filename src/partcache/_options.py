@@ -80,7 +80,7 @@ class Options(BaseSettings):
     extractors: tuple[Callable[[str], Iterable[str]], ...] = ()
     embedder_path: Path | None = None
     verifier_path: Path | None = None
-    model_threads: Count = 1
+    model_threads: Count = 2
 
     shadow: bool = False
     audit_rate: Share = 0

@@ -1,11 +1,11 @@
 """What one process needs to serve requests. A forked child builds its own."""
 
-import os
 from collections.abc import Sequence
 
 from partcache._flights import Flights
 from partcache._guard import Guard
 from partcache._meter import Meter
+from partcache._models import usable_cores
 from partcache._options import Options
 from partcache._removal import removals
 from partcache._semantics import Semantics
@@ -33,15 +33,16 @@ class Parts:
         def guard(part: str, threads: int) -> Guard:
             return Guard(part, threads, options.timeout, meter)
 
-        def model_threads(users_own: object) -> int:
-            cores = (
-                len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-            )
-            return _NETWORK_THREADS if users_own else max(1, (cores or 1) // options.model_threads)
-
+        # More running models than cores would keep an event loop waiting for one.
+        embedders = max(1, usable_cores() // 4)
+        verifiers = max(1, usable_cores() - embedders)
         self.storing = guard("store", 0 if self.store.embedded else _NETWORK_THREADS)
-        self.embedding = guard("embedder", model_threads(options.embedder is not None))
-        self.verifying = guard("verifier", model_threads(options.verifier is not None))
+        self.embedding = guard(
+            "embedder", embedders if options.embedder is None else _NETWORK_THREADS
+        )
+        self.verifying = guard(
+            "verifier", verifiers if options.verifier is None else _NETWORK_THREADS
+        )
         self.comparing = guard("comparator", _NETWORK_THREADS)
 
     def put_unless_removed(self, points: Sequence[Point], removals_seen: int) -> int:

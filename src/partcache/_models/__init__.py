@@ -11,9 +11,17 @@ from pathlib import Path
 
 from partcache._models.cross_encoder import CrossEncoder
 from partcache._models.minilm import MiniLM
+from partcache._models.session import usable_cores
 from partcache._models.sources import ModelError
 
-__all__ = ["CrossEncoder", "MiniLM", "ModelError", "load_cross_encoder", "load_embedder"]
+__all__ = [
+    "CrossEncoder",
+    "MiniLM",
+    "ModelError",
+    "load_cross_encoder",
+    "load_embedder",
+    "usable_cores",
+]
 
 _shared_embedder = cache(MiniLM)
 _shared_cross_encoder = cache(CrossEncoder)
