@@ -25,7 +25,7 @@ _LOCATIONS = ("path", "url", "client")
 class Price(BaseModel):
     """What a model costs for a million tokens."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     input: Cost
     output: Cost
@@ -34,7 +34,7 @@ class Price(BaseModel):
 class Calibration(BaseModel):
     """The file that `partcache calibrate` writes."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     strictness: Share | None = None
     routes: dict[str, Share] = {}
@@ -44,6 +44,7 @@ class Options(BaseSettings):
     """Keyword arguments of `SemanticCache`. Each can also come from a `PARTCACHE_*` variable."""
 
     model_config = SettingsConfigDict(
+        defer_build=True,
         env_prefix="PARTCACHE_",
         env_ignore_empty=True,
         env_parse_none_str="none",
