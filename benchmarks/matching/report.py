@@ -39,7 +39,7 @@ def draw(measured: Mapping[str, Results], path: Path) -> None:
                 axes.plot(*zip(*_sweep(outcomes), strict=True), color=colour, linewidth=1.2)
             point = _shares(outcomes, [o for o in outcomes if o.hit])
             axes.plot(*point, "o", color=colour, clip_on=False)
-            flipped = point[0] > 60
+            flipped = contestant in ("GPTCache", "mneme")  # mneme is a cosine threshold too
             offset = (-6, 5) if flipped else (6, -10)
             axes.annotate(
                 contestant, point, offset, textcoords="offset points", fontsize=8, color=colour
