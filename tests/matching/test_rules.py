@@ -7,6 +7,14 @@ from partcache._matching import Matcher
 
 REJECTED = {
     "verbatim_text": [
+        ("Make this more formal - gonna be late", "Make this more formal - going to be late"),
+        ("Is this sentence right? I could of gone.", "Is this sentence right? I could have gone."),
+        ("Convert hello world to Morse code", "Convert hello, world to Morse code"),
+        ("Base64 of admin", "Base64 of Admin"),
+        ("Make an acronym from customer care", "Make an acronym from client care"),
+        ("Print a sign that says kitchen closed", "Print a sign that says kitchen shut"),
+        ("Create a folder called trip photos", "Create a folder called trip pictures"),
+        ("Rename the channel to team chat", "Rename the channel to team talk"),
         ("Translate to Czech: the shop is closed", "Translate to Czech: the store is closed"),
         ("Translate to Czech: thank you", "Translate to Czech: thanks"),
         ("Translate to Czech: Sit down, please", "Translate to Czech: Sit down"),
@@ -131,6 +139,8 @@ LEFT_TO_THE_VERIFIER = [
     ("Switch from a fixed rate to a floating rate", "Switch to a floating rate from a fixed rate"),
     ("Compare Rust with Zig", "Compare Zig with Rust"),
     ("Can I pay in cash or in vouchers?", "Can I pay in vouchers or in cash?"),
+    ("Create a folder called drafts", "Can you make a new folder named drafts?"),
+    ("How do I convert bytes to hex in Go?", "How can I turn bytes into hex in Go?"),
     ("Do you stock tea or coffee?", "Do you stock coffee or tea?"),
     ("I forgot my PIN", "I can't remember my PIN"),
     ("Which bills are unpaid?", "Which bills are not paid?"),

@@ -41,6 +41,9 @@ _LANGUAGES = (
     r"english|spanish|french|german|italian|portuguese|dutch|swedish|polish|russian|ukrainian|greek"
     r"|turkish|arabic|hebrew|hindi|chinese|mandarin|japanese|korean|vietnamese|thai|latin"
 )
+_ENCODINGS = (
+    r"base-?\d|hex|morse|binary|rot-?\d|braille|pig\ latin|(?:upper|lower|camel|snake)\ ?case"
+)
 _COMMAND = (
     r"(?:^|(?<=[.!?:,\n-])\s|\b(?:please|pls|you|to you|me|and|then|just|now) )"
     r"(?<!\bdo you )(?<!\bhow can you )"
@@ -53,7 +56,9 @@ _TASK = re.compile(
         |(?:correct|fix|sort|reverse|repeat|summari[sz]e)\ (?:this|these|after\ me)\b
         |(?:reverse|encode|decode|hash|repeat|correct|split)\ the\ (?:{TEXT_NOUNS})\b
         |(?:base64|url|rot13|hex)[\ -](?:en|de)code\b(?!\ an?\b)
-        |(?:en|de)code\ (?!an?\b).{{1,200}}\ (?:in|to|as|from|with)\ (?:base|hex|morse|binary|rot)
+        |(?:(?:en|de)code|convert|turn|put|write)\ (?!an?\b).{{1,200}}
+         \ (?:in|into|to|as|from|with)\ (?:{_ENCODINGS})
+        |make\ (?:this|it)\ (?:more|less|sound|shorter|longer|simpler|clearer|friendlier)\b
         |(?:correct|fix|check)\ (?:\w+\ ){{0,2}}(?:{FAULTS})\b
         |count\ (?:the\ )?(?:number\ of\ )?(?:{_PIECES})\b
         |say\ (?!i\b|we\b|my\b|an?\b|that\b))
@@ -61,10 +66,13 @@ _TASK = re.compile(
     |^(?!(?:is|are|do|does|can|could|i|how|where|which|explain|write|describe|give|tell|show|list)\b)
      [^.?!]{{1,60}}\ in\ (?:{_LANGUAGES})\W*$
     |\b(?:{_LANGUAGES})\ (?:word\ |translation\ )?(?:for|of)\ (?!beginners|kids|children)
+    |\b(?:is|does)\ (?:this|the\ following)\ (?:sentence|phrase|paragraph|text|word|wording)\b
+    |\bacronym\ (?:from|for|out\ of)\b
     |\ba\ (?:real\ )?word\?|\bwhich\ is\ (?:correct|right)\b|\bspelling\ of\b
     |\bhow\ many\ (?:times\ does\ the\ )?(?:{_PIECES})\ (?!can|may|should|do\ )
     |\b(?:rhymes?\ with|anagrams?\ (?:of|for)|(?:syn|ant)onyms?\ (?:of|for)|another\ word\ for
-        |(?:plural|past\ tense|md5|sha-?\d+)(?:\ hash)?\ of|grammatically|a\ palindrome\?
+        |(?:plural|past\ tense|md5|sha-?\d+|base64|crc32)(?:\ hash)?\ of
+        |grammatically|a\ palindrome\?
         |spel(?:t|led)\ (?:correctly|right|backwards)|(?:word|character)\ count\ of)""",
     re.IGNORECASE | re.VERBOSE,
 )
@@ -89,6 +97,17 @@ _MENTIONED_WORD = re.compile(
     r"|the (?:word|term)|named|(?:user ?name|name|handle) is) (\w+)",
     re.IGNORECASE,
 )
+_DICTATED = re.compile(
+    r"""(?:(?:write|send|create|print|post|add|make|draft|put|set|leave|start|open|save)\b.*?
+        \b(?:saying|(?:that|which)\ (?:says|reads)|called|named|(?:en)?titled|labell?ed
+            |the\ (?:message|text|words|subject|title|caption))
+    |(?:rename|retitle)\b.*?\b(?:to|as)
+    |(?:tag|label)\b.*?\bas
+    |(?:reply|respond|engrave|sign)\b.*?\bwith
+    |text(?=\ (?:my|him|her|them)\b)
+    )\ (.*\w)""",
+    re.IGNORECASE | re.VERBOSE,
+)
 
 
 def is_verbatim(text: str) -> bool:
@@ -99,7 +118,7 @@ def is_verbatim(text: str) -> bool:
 def material_differs(a: Wording, b: Wording) -> bool:
     if _material(a.original) != _material(b.original):
         return True
-    for extract in (_text_after_colon, _mentioned_word):
+    for extract in (_text_after_colon, _mentioned_word, _dictated_text):
         if (first := extract(a.text)) and (second := extract(b.text)) and first != second:
             return True
     return False
@@ -139,3 +158,9 @@ def _mentioned_word(text: str) -> str | None:
     """A word that is talked about rather than used, so that no synonym or correction will do."""
     term = _MENTIONED_WORD.search(text)
     return term[1].lower() if term else None
+
+
+def _dictated_text(text: str) -> str | None:
+    """The words that a command wants written somewhere, as in "print a sign that says ..."."""
+    dictated = _DICTATED.match(_FRAMING.sub("", text))
+    return dictated[1].lower() if dictated else None
