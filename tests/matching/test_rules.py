@@ -80,6 +80,8 @@ REJECTED = {
         ("How do I resign?", "How do I re-sign?"),
     ],
     "question_word": [
+        ("Can I cancel my order?", "Please cancel my order"),
+        ("Should we restart the router?", "Restart the router"),
         ("When is the launch?", "Where is the launch?"),
         ("How much is the tour?", "How long is the tour?"),
         ("What is an IBAN?", "What's my IBAN?"),

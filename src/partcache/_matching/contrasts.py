@@ -71,6 +71,7 @@ _OPPOSED_PREFIXES = re.findall(
     " inter/intra inter/extra micro/macro sub/super imm/em ab/ad",
 )
 _QUESTION = re.compile(r"(?:when|where|who|why|how (?:much|long|often|old))\b")
+_WHETHER = {f"{verb} {who}" for verb in ("can", "may", "should", "must") for who in ("i", "we")}
 _DURATION = re.compile(r"^how (?:long|much (?:time|longer))")
 _WHOSE = re.compile(r"(?:what|who) (?:is|are) (?:an?|(my|our|your))\b")
 _FORMS = {
@@ -103,7 +104,9 @@ def says_the_opposite(a: Wording, b: Wording) -> bool:
 
 
 def question_differs(a: Wording, b: Wording) -> bool:
-    """When against why, or "what is a PIN" against "what is my PIN"."""
+    """When against why, "can I cancel" against "cancel", "what is a PIN" against "my PIN"."""
+    if _asks_whether_to_do(a, b) or _asks_whether_to_do(b, a):
+        return True
     texts = " ".join(a.words[:3]), " ".join(b.words[:3])
     first, second = (_QUESTION.match(_DURATION.sub("when", text)) for text in texts)
     if first and second:
@@ -123,6 +126,11 @@ def adds_a_clause(a: Wording, b: Wording) -> bool:
     if not short.words or len(long.words) - len(short.words) < _CLAUSE_WORDS:
         return False
     return f" {' '.join(short.words)} " in f" {' '.join(long.words)} "
+
+
+def _asks_whether_to_do(question: Wording, command: Wording) -> bool:
+    opening = " ".join(question.words[:2])
+    return opening in _WHETHER and question.words[2:] == command.words
 
 
 def _negations(wording: Wording) -> int:
