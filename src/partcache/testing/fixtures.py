@@ -8,10 +8,8 @@ from uuid import uuid4
 import pytest
 
 from partcache._cache import SemanticCache
+from partcache._evaluation.sandbox import SCRATCH
 from partcache._scope import scope
-
-# Whatever PARTCACHE_* variables say, a test stays out of a real store and never times out.
-_ISOLATED = {"url": None, "path": None, "tenant": None, "timeout": 60, "token_encoding": None}
 
 
 @pytest.fixture
@@ -20,7 +18,7 @@ def make_semantic_cache() -> Iterator[Callable[..., SemanticCache]]:
     with ExitStack() as caches:
 
         def make(**options: Any) -> SemanticCache:
-            return caches.enter_context(SemanticCache(**_ISOLATED | options))
+            return caches.enter_context(SemanticCache(**SCRATCH | options))
 
         yield make
 
