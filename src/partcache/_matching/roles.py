@@ -13,7 +13,7 @@ from partcache._matching.english import (
     stem,
     word_set,
 )
-from partcache._matching.wording import Wording, is_content, is_identifier
+from partcache._matching.wording import Token, Wording, is_content, is_identifier
 
 _DIRECTIONS = {"into": "to", "onto": "to"} | {
     word: word for word in ("from", "to", "than", "per", "before", "after")
@@ -27,7 +27,8 @@ _Anchor = tuple[str, str, str]
 def roles_swapped(a: Wording, b: Wording) -> bool:
     if not _MUTUAL.isdisjoint(a.words) and not _MUTUAL.isdisjoint(b.words):
         return False
-    ours, theirs = _directions(a), _directions(b)
+    first, second = _stems(a), _stems(b)
+    ours, theirs = _directions(first), _directions(second)
     moves = {(ours[word], theirs[word]) for word in ours.keys() & theirs.keys()}
     swaps = [(old, new) for old, new in moves if old < new and (new, old) in moves]
     # Among other words, a bare "to" is too often an infinitive or a change of voice.
@@ -35,7 +36,6 @@ def roles_swapped(a: Wording, b: Wording) -> bool:
         return True
     if moves - {("", "")} == {("from", "from"), ("to", "to")}:
         return False
-    first, second = _stems(a), _stems(b)
     return (
         _words_exchanged(first, second)
         or _phrases_exchanged(first, second)
@@ -63,11 +63,11 @@ def identifiers_moved(a: Wording, b: Wording) -> bool:
     return list(dict.fromkeys(loose)) != list(dict.fromkeys(other_loose))
 
 
-def _directions(wording: Wording) -> dict[str, str]:
+def _directions(stems: list[str]) -> dict[str, str]:
     """For each word that occurs once, the "from", "to" or "than" that governs it, or ""."""
     found: dict[str, list[str]] = defaultdict(list)
     direction = ""
-    for word in _stems(wording):
+    for word in stems:
         if word in FUNCTION_WORDS:
             direction = _DIRECTIONS.get(word, "")
         else:
@@ -75,15 +75,19 @@ def _directions(wording: Wording) -> dict[str, str]:
     return {word: directions[0] for word, directions in found.items() if len(directions) == 1}
 
 
+def _without_determiners(wording: Wording) -> list[Token]:
+    return [token for token in wording.tokens if token.word not in DETERMINERS]
+
+
 def _stems(wording: Wording) -> list[str]:
-    words = (word for word in wording.words if word not in DETERMINERS)
+    words = (token.word for token in _without_determiners(wording))
     return [word if word in FUNCTION_WORDS else stem(word) for word in words]
 
 
 def _with_whole_names(wording: Wording) -> list[str]:
     """The words, with each run of capitalised ones as one: "New York" can then swap with "Oslo"."""
     words: list[str] = []
-    tokens = (token for token in wording.tokens if token.word not in DETERMINERS)
+    tokens = _without_determiners(wording)
     for is_name, run in itertools.groupby(tokens, lambda t: is_content(t) and t.written.istitle()):
         parts = [token.word for token in run]
         words += [" ".join(parts)] if is_name else parts
@@ -137,7 +141,7 @@ def _are_compared(wording: Wording) -> bool:
 
 def _anchors(wording: Wording) -> dict[_Anchor, set[str]]:
     """The identifiers just before or after each word, and those that each preposition governs."""
-    tokens = [token for token in wording.tokens if token.word not in DETERMINERS]
+    tokens = _without_determiners(wording)
     anchors: dict[_Anchor, set[str]] = defaultdict(set)
     preposition = None
     for before, after in itertools.pairwise(tokens):
