@@ -140,15 +140,19 @@ class Upkeep:
         self._trim(_ANSWERS, self.max_entries)
 
     def _trim(self, where: Where, cap: int) -> None:
-        # An estimate is exact for one condition, and costs nothing.
-        exact = len(where.equal) > 1
-        if self._store.count(where, exact=exact) <= cap:
+        def count_excess() -> int:
+            # An estimate is exact for one condition, and costs nothing.
+            return self._store.count(where, exact=len(where.equal) > 1) - cap
+
+        if (excess := count_excess()) <= 0:
             return
         self._record_use()
         self._remove_expired()
         headroom = min(cap // 100, _BATCH // 4)  # so that not every write evicts
-        while (excess := self._store.count(where, exact=exact) - cap) > 0:
+        while excess > 0:
             ids = self._store.least_used(where, min(excess + headroom, _BATCH))
-            if not ids:
+            # Counted after the listing, or what another worker just evicted is evicted twice.
+            if not ids or (excess := count_excess()) <= 0:
                 return
-            self._store.delete(Where(ids=ids))
+            self._store.delete(Where(ids=ids[: excess + headroom]))
+            excess = count_excess()

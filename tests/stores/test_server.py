@@ -5,6 +5,7 @@ from qdrant_client import QdrantClient, models
 
 from partcache import StoreError, scope
 from partcache._store import Where
+from partcache._store.server import ServerStore
 from partcache._upkeep import Upkeep
 from tests.support import qdrant_double
 from tests.support.asking import REWORDED, eventually, put, request, status
@@ -63,6 +64,25 @@ def test_several_workers_hold_one_cap(make_cache, double):
         put(workers[number % 2], f"Where is order {number}?")
     eventually(lambda: len(list(workers[0].entries())) <= 20)
     assert status(workers[0], "Where is order 79?") == "exact"
+
+
+def test_workers_that_evict_at_once_remove_the_excess_only_once(make_cache, double, monkeypatch):
+    monkeypatch.setattr(Upkeep, "_work", lambda _: None)
+    slow, quick = (make_cache(url=double.url, tenant="acme", exact_only=True) for _ in "ab")
+    questions = [f"Where is order {number}?" for number in range(10)]
+    for question in questions:
+        put(slow, question)
+    least_used = ServerStore.least_used
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(ServerStore, "least_used", least_used)
+        quick.resize(4)
+        return least_used(*arguments)
+
+    monkeypatch.setattr(ServerStore, "least_used", overtaken)
+    slow.resize(4)
+    assert ServerStore.least_used is least_used
+    assert [status(slow, question) for question in questions] == ["miss"] * 6 + ["exact"] * 4
 
 
 @pytest.mark.filterwarnings("ignore:Api key is used with an insecure connection")
